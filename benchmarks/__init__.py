@@ -1,0 +1,1 @@
+"""Side-by-side timings and accuracy checks. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Find the few hyperspectral bands that matter, and score them honestly."""

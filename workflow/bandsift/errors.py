@@ -1,0 +1,18 @@
+"""Errors that are the user's to fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the cause and the remedy."""
+
+
+def offer_choices(given: object, choices: Iterable[object], most: int = 40) -> str:
+    """A sentence that suggests the nearest valid name and lists the rest."""
+    names = [str(choice) for choice in choices]
+    by_folded = {name.casefold(): name for name in names}
+    nearest = get_close_matches(str(given).casefold(), by_folded, n=1)
+    hint = f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""
+    listed = ", ".join(names[:most]) + (", …" if len(names) > most else "")
+    return f"{hint}Choices: {listed or 'none'}."

@@ -1,0 +1,1 @@
+from .loop import minimize as minimize

@@ -1,0 +1,1 @@
+"""One thin module a rule: read netCDF, call the library, write netCDF."""

@@ -1,0 +1,61 @@
+"""Classes, groups and inner folds, as every method takes them."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+
+from bandsift.errors import InputError
+
+Seed = int | np.random.RandomState | None
+
+
+def encode_classes(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
+    """The sorted class labels, and each sample's index into them."""
+    check_classification_targets(labels)
+    classes, indices = np.unique(np.asarray(labels), return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"The training samples hold only 1 class ({classes[0]}); two are needed.")
+    return classes, indices
+
+
+def encode_groups(groups: ArrayLike | None, n_samples: int) -> NDArray[np.intp]:
+    """Groups numbered from 0. Without groups, each sample is its own."""
+    if groups is None:
+        return np.arange(n_samples)
+    groups = np.asarray(groups)
+    if groups.shape != (n_samples,):
+        raise InputError(f"groups has shape {groups.shape}, but there are {n_samples} samples.")
+    names, indices = np.unique(groups, return_inverse=True)
+    if len(names) < 2:
+        raise InputError(
+            "All training samples are in 1 group, so none can be held out for inner validation. "
+            "Train on more groups."
+        )
+    return indices
+
+
+def assign_folds(
+    classes: NDArray[np.intp], groups: NDArray[np.intp], folds: int, random_state: Seed = None
+) -> NDArray[np.intp]:
+    """A fold number for each sample: groups stay whole, and classes are spread evenly.
+
+    With fewer groups than `folds`, each group is a fold. Unlike scikit-learn's stratified
+    splitters, this accepts classes smaller than the number of folds and leaves no fold empty.
+    """
+    counts = np.zeros((groups.max() + 1, classes.max() + 1))
+    np.add.at(counts, (groups, classes), 1)
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    order = check_random_state(random_state).permutation(len(counts))
+    order = order[np.argsort(-shares[order].max(axis=1), kind="stable")]
+
+    held = np.zeros((min(folds, len(counts)), counts.shape[1]))
+    sizes = np.zeros(len(held))
+    fold_of_group = np.empty(len(counts), dtype=np.intp)
+    for group in order:
+        # The fold that holds least of this group's classes; the smallest among equals.
+        fold = np.lexsort((sizes, (held * shares[group]).sum(axis=1).round(12)))[0]
+        fold_of_group[group] = fold
+        held[fold] += shares[group]
+        sizes[fold] += counts[group].sum()
+    return fold_of_group[groups]
