@@ -59,3 +59,33 @@ def assign_folds(
         held[fold] += shares[group]
         sizes[fold] += counts[group].sum()
     return fold_of_group[groups]
+
+
+def cap_samples(
+    classes: NDArray[np.intp],
+    groups: NDArray[np.intp],
+    limit: int | None,
+    random_state: Seed = None,
+) -> NDArray[np.intp]:
+    """Sorted indices of at most `limit` samples, spread over the classes and groups.
+
+    Classes keep their proportions, except that each is first given a few samples, so that rare
+    ones survive. Within a class, the groups take turns.
+    """
+    if limit is None or len(classes) <= limit:
+        return np.arange(len(classes))
+    shuffled = check_random_state(random_state).permutation(len(classes))
+    turn = _rank_within((classes * (groups.max() + 1) + groups)[shuffled])
+    order = shuffled[np.argsort(turn, kind="stable")]
+    rank = _rank_within(classes[order])
+    few = 10
+    priority = np.where(rank < few, rank - few, rank / np.bincount(classes)[classes[order]])
+    return np.sort(order[np.argsort(priority, kind="stable")[:limit]])
+
+
+def _rank_within(keys: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each key, how many equal keys come before it."""
+    order = np.argsort(keys, kind="stable")
+    ranks = np.empty(len(keys), dtype=np.intp)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return ranks
