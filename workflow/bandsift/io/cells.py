@@ -1,0 +1,190 @@
+"""The cells of a CSV, TSV or XLSX file, as text. Imports nothing heavy."""
+
+import csv
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime, time
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bandsift.errors import InputError, offer_choices
+from bandsift.io.text import read_text
+
+MAX_TEXT_BYTES = 2 * 10**9
+MAX_UNPACKED_WORKBOOK_BYTES = 10**9
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+SEPARATORS = "\t;,|"
+NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
+_BREAKS = re.compile(r"[\t\r\n]+")
+
+
+class Row(NamedTuple):
+    """A row of cells and the 1-based line, or sheet row, on which it starts."""
+
+    line: int
+    text: str  # Cells joined by tabs, so that a large table is not millions of strings.
+
+    @property
+    def cells(self) -> list[str]:
+        """The cells without surrounding spaces. Rows of a text file may differ in length."""
+        return [cell.strip() for cell in self.text.split("\t")]
+
+
+def read_cells(path: str | Path, sheet: str | None = None) -> list[Row]:
+    """The rows of a table that are not blank. Merged cells are filled.
+
+    Without `sheet`, a workbook gives its first visible sheet that holds anything.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path}: {path.suffix} workbooks are not read. Save it as XLSX or CSV.")
+    if is_workbook(path):
+        return _read_workbook(path, sheet)
+    if sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet '{sheet}'. Remove `sheet`.")
+    _check_size(path, path.stat().st_size, MAX_TEXT_BYTES)
+    return [row for row in _read_delimited(path) if row.text.strip()]
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOK_SUFFIXES
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The visible sheets of a workbook."""
+    with closing(_open_workbook(path, read_only=True)) as workbook:
+        return [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+
+
+def fold_name(name: object) -> str:
+    """A column or sheet name as it is compared: case, spacing and a closing colon do not count."""
+    return " ".join(str(name).casefold().split()).rstrip(": ")
+
+
+def _check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} holds {size / 1e9:.1f} GB, and the limit for this kind of table is "
+            f"{limit / 1e9:g} GB. Split it, or store the spectra in a MAT file."
+        )
+
+
+def _read_delimited(path: Path) -> Iterator[Row]:
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8) or XLSX.")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    del text
+    if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
+        separator, lines[0] = declared[1], ""
+    else:
+        separator = _find_separator(lines)
+
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        lines[number - 1] = ""  # Hold the text once, not twice.
+        if separator == " ":
+            line = line.strip()
+        if '"' in line or separator == " ":
+            # A quoted cell may run on over the following lines.
+            rest = (f" {following}" for _, following in numbered)
+            yield Row(number, _split_quoted(chain([line], rest), separator, path, number))
+        elif separator == "\t":
+            yield Row(number, line)
+        else:
+            yield Row(number, line.replace("\t", " ").replace(separator, "\t"))
+
+
+def _split_quoted(lines: Iterator[str], separator: str, path: Path, number: int) -> str:
+    def unclosed() -> Iterator[str]:
+        yield from lines
+        raise csv.Error
+
+    try:
+        cells = next(csv.reader(unclosed(), delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise InputError(
+            f"{path}: a quotation mark opens on line {number} and never closes. Close or remove it."
+        ) from None
+    return "\n".join(cells).replace("\t", " ").replace("\n", "\t")
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that leaves the most numbers, and the fewest other separators, in cells."""
+    filled = [line for line in lines if line.strip()]
+    sample = [re.sub(r'"[^"]*"', "text", line[:2000]) for line in filled[:20] + filled[20:][-20:]]
+
+    def score(separator: str) -> int:
+        rows = (line.split(None if separator == " " else separator) for line in sample)
+        cells = [cell.strip() for row in rows if len(row) > 1 for cell in row]
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        if separator == " ":  # Names hold spaces too, so only a table of numbers is split at them.
+            return 2 * numbers if numbers > 0.6 * len(cells) else 0
+        return 2 * numbers + sum(
+            bool(cell) and not NUMBER.fullmatch(cell) and not set(cell) & set(SEPARATORS)
+            for cell in cells
+        )
+
+    return max(SEPARATORS + " ", key=score)
+
+
+def _open_workbook(path: Path, *, read_only: bool) -> Any:
+    import openpyxl
+
+    try:
+        return openpyxl.load_workbook(path, read_only=read_only, data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{path} cannot be opened as a workbook ({error}). Save it again as XLSX, without "
+            "a password, or as CSV."
+        ) from error
+
+
+def _read_workbook(path: Path, sheet: str | None) -> list[Row]:
+    visible = sheet_names(path)
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        _check_size(path, sum(member.file_size for member in members), MAX_UNPACKED_WORKBOOK_BYTES)
+        merged = any(b"mergeCell " in archive.read(member) for member in members)
+    # openpyxl's streaming mode takes far less memory, but does not report merged cells.
+    with closing(_open_workbook(path, read_only=not merged)) as workbook:
+        titles = {fold_name(found.title): found.title for found in workbook.worksheets}
+        if sheet is not None and fold_name(sheet) not in titles:
+            choices = offer_choices(sheet, titles.values())
+            raise InputError(f"{path} has no sheet '{sheet}'. {choices}")
+        for title in visible if sheet is None else [titles[fold_name(sheet)]]:
+            if rows := [row for row in _read_sheet(workbook[title], merged) if row.text.strip()]:
+                width = max(row.text.count("\t") for row in rows)
+                return [Row(line, text + "\t" * (width - text.count("\t"))) for line, text in rows]
+    return []
+
+
+def _read_sheet(sheet: Any, merged: bool) -> Iterator[Row]:
+    if merged:
+        for area in list(sheet.merged_cells.ranges):
+            first = area.start_cell
+            sheet.unmerge_cells(area.coord)
+            for row, column in area.cells:
+                sheet.cell(row, column, first.value).number_format = first.number_format
+    else:
+        sheet.reset_dimensions()  # Some programs record a wrong extent.
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        yield Row(number, "\t".join(map(_cell_text, cells)).rstrip("\t"))
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if type(value) is int and re.fullmatch("0+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # The 001 that the user sees.
+    return _BREAKS.sub(" ", str(value))
