@@ -1,0 +1,73 @@
+"""The walrus optimiser (Han et al. 2024)."""
+
+import numpy as np
+from scipy.special import expit
+from scipy.stats.qmc import Halton
+
+from bandsift.optimize.base import Leaders, Optimizer, levy_steps
+from bandsift.optimize.search import Floats
+
+
+class Walrus(Optimizer):
+    """Signals of danger and safety make the whole herd migrate, breed, flee or gather."""
+
+    def begin(self, positions: Floats) -> None:
+        super().begin(positions)
+        self.leaders = Leaders(2, positions, self.costs)
+        self.halton = Halton(self.shape[1], rng=int(self.rng.integers(2**31)))
+        self.draw_signals()
+
+    def draw_signals(self) -> None:
+        self.risk = 2 * self.rng.random() - 1
+        self.safety = self.rng.random()
+
+    def behaviour(self, progress: float) -> str:
+        danger = abs(2 * (1 - progress) * self.risk)
+        if danger >= 1:
+            return "migrate"
+        if self.safety >= 0.5:
+            return "breed"
+        return "flee" if danger >= 0.5 else "gather"
+
+    def step(self, t: float, total: int) -> None:
+        move = getattr(self, self.behaviour(t / total))
+        self.positions = self.search.clip(move(t / total))
+        # Only breeding ranks the whole herd, so the signals are drawn an iteration ahead.
+        self.draw_signals()
+        ranks_next = self.behaviour((t + 1) / total) == "breed"
+        self.costs = self.search.evaluate(
+            self.positions, np.inf if ranks_next else self.leaders.bar
+        )
+        self.leaders.update(self.positions, self.costs)
+
+    def migrate(self, progress: float) -> Floats:
+        """x + βr²(xₘ − xₙ), with partners from two shuffles."""
+        x = self.positions
+        one, other = self.rng.permutation(self.population), self.rng.permutation(self.population)
+        return x + stride(progress) * self.rng.random() ** 2 * (x[one] - x[other])
+
+    def breed(self, progress: float) -> Floats:
+        """Males spread out, females leave their males for the leader, and the young scatter."""
+        pairs, best = int(0.45 * self.population), self.leaders.positions[0]
+        ranked = self.positions[np.argsort(self.costs, kind="stable")]
+        females, young = ranked[pairs : 2 * pairs], ranked[2 * pairs :]
+        males = self.search.scale(self.halton.random(pairs))
+        females = females + (1 - progress) * (males - females) + progress * (best - females)
+        haven = best + young * levy_steps(self.rng, young.shape)
+        return np.vstack([males, females, self.rng.random((len(young), 1)) * (haven - young)])
+
+    def flee(self, progress: float) -> Floats:
+        """Rx − r²|best − x|."""
+        x, best = self.positions, self.leaders.positions[0]
+        return self.risk * x - self.rng.random((self.population, 1)) ** 2 * abs(best - x)
+
+    def gather(self, progress: float) -> Floats:
+        """The mean over both leaders ℓ of ℓ − β(r − 1)·tan(πr)·|ℓ − x|."""
+        leaders, shape = self.leaders.positions[:, None], (2, *self.shape)
+        pull = (self.rng.random(shape) - 1) * np.tan(np.pi * self.rng.random(shape))
+        return (leaders - stride(progress) * pull * abs(leaders - self.positions)).mean(axis=0)
+
+
+def stride(progress: float) -> float:
+    """β = 1 − 1/(1 + exp(5 − 10t/T))."""
+    return expit(5 - 10 * progress)
