@@ -1,0 +1,348 @@
+"""The compiled search behind `KnnAccuracy`.
+
+Samples lie in tiles of `LANES` similar spectra, and a tile's samples look for their neighbours
+together, one in each lane of a vector. Three float32 tests thin out the other samples:
+
+1. the distance to another tile's bounding box, on the first axes of a low-dimensional sketch;
+2. the distance to a sample of that tile, on the whole sketch;
+3. the distance on all the selected bands.
+
+The sketch is an orthogonal projection, so the first two never exceed the third. Each test allows
+for the worst rounding error, and float64 distances settle any vote that rounding could change.
+Every float32 "distance" here is half the squared Euclidean one: |a|²/2 + |b|²/2 − a·b.
+
+The vector type lives in this file because numba's cache does not notice edits to other files.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+LANES = 16
+SKETCH_AXES = 8
+BOX_AXES = 4
+QUEUE = 32
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+Lanes = Any
+
+
+class Samples(NamedTuple):
+    """The training set, tile by tile. At least one lane of the last tile is padding."""
+
+    tiles: Floats  # (tiles, bands, LANES): centred, and scaled into [-1, 1]
+    groups: Floats  # (tiles * LANES,)
+    classes: Indices  # (n,)
+    rows: Indices  # (n,): each sample's row in `spectra`
+    spectra: NDArray[np.float64]  # (n, bands), as given
+    neighbours: Indices  # (n, k): guesses, left by earlier searches, that only affect speed
+
+
+class Subset(NamedTuple):
+    """The samples on some bands. Each tile of `points` and `sketch` ends in a row of |x|²/2."""
+
+    bands: Indices
+    points: Floats  # (tiles, len(bands) + 1, LANES)
+    sketch: Floats  # (tiles, SKETCH_AXES + 1, LANES)
+    boxes: Floats  # (tiles, BOX_AXES, 2): lowest and highest
+
+
+class _LanesType(types.Type):
+    """`LANES` float32 values, which LLVM maps to whatever vector registers the CPU has."""
+
+
+_lanes = _LanesType("Lanes")
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _instruction(result: Any, emit: Callable[..., Any]) -> Any:
+    """A function for compiled code that is only the LLVM code `emit(builder, *arguments)`."""
+
+    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, packed[0])
+        for index, kind in enumerate(signature.args[0]):
+            if isinstance(kind, types.Array):
+                values[index] = context.make_array(kind)(context, builder, values[index]).data
+        return emit(builder, *values)
+
+    return intrinsic(lambda _, *args: (result(types.StarArgTuple.from_types(args)), generate))
+
+
+def _emit_address(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+
+
+def _emit_fill(builder: Any, value: Any) -> Any:
+    zeros = ir.VectorType(ir.IntType(32), LANES)(None)
+    first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, zeros)
+
+
+def _emit_below(builder: Any, x: Any, y: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<", x, y), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
+_FUSED = ("contract",)
+# Arrays are C-contiguous, and offsets count elements from their start.
+_load = _instruction(_lanes, lambda b, data, at: b.load(_emit_address(b, data, at), align=4))
+_store = _instruction(
+    types.void, lambda b, data, at, x: b.store(x, _emit_address(b, data, at), align=4) and None
+)
+_fill = _instruction(_lanes, _emit_fill)
+_fill_from = _instruction(_lanes, lambda b, data, at: _emit_fill(b, b.load(b.gep(data, [at]))))
+_add = _instruction(_lanes, lambda b, x, y: b.fadd(x, y, flags=_FUSED))
+_subtract = _instruction(_lanes, lambda b, x, y: b.fsub(x, y, flags=_FUSED))
+_multiply = _instruction(_lanes, lambda b, x, y: b.fmul(x, y, flags=_FUSED))
+_least = _instruction(_lanes, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+_most = _instruction(_lanes, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_infinite_where_equal = _instruction(
+    _lanes, lambda b, x, p, q: b.select(b.fcmp_ordered("==", p, q), _VECTOR([np.inf] * LANES), x)
+)
+_lanes_below = _instruction(types.int64, _emit_below)
+_first_lane = _instruction(types.int64, lambda b, bits: b.cttz(bits, cgutils.true_bit))
+
+_compiled = njit(nogil=True, cache=True)
+_inner = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@_compiled
+def fill_subset(tiles: Floats, n_samples: int, basis: Floats, subset: Subset) -> None:
+    """Copy out the subset's bands and project them on `basis` `(len(bands), SKETCH_AXES)`."""
+    bands, points, sketch, boxes = subset
+    zero, half = _fill(np.float32(0)), _fill(np.float32(0.5))
+    for tile in range(len(tiles)):
+        start, square = tile * points[0].size, zero
+        for row, band in enumerate(bands):
+            x = _load(tiles, (tile * tiles.shape[1] + band) * LANES)
+            _store(points, start + row * LANES, x)
+            square = _add(square, _multiply(x, x))
+        _store(points, start + len(bands) * LANES, _multiply(square, half))
+
+        square = zero
+        for axis in range(0, SKETCH_AXES, 2):
+            u = v = zero
+            for row in range(len(bands)):
+                x = _load(points, start + row * LANES)
+                u = _add(u, _multiply(x, _fill_from(basis, row * SKETCH_AXES + axis)))
+                v = _add(v, _multiply(x, _fill_from(basis, row * SKETCH_AXES + axis + 1)))
+            _store(sketch, (tile * (SKETCH_AXES + 1) + axis) * LANES, u)
+            _store(sketch, (tile * (SKETCH_AXES + 1) + axis + 1) * LANES, v)
+            square = _add(square, _add(_multiply(u, u), _multiply(v, v)))
+        _store(sketch, (tile * (SKETCH_AXES + 1) + SKETCH_AXES) * LANES, _multiply(square, half))
+
+        for axis in range(BOX_AXES):
+            low = high = sketch[tile, axis, 0]
+            for lane in range(LANES):
+                low, high = min(low, sketch[tile, axis, lane]), max(high, sketch[tile, axis, lane])
+            boxes[tile, axis, 0], boxes[tile, axis, 1] = low, high
+    # Padding is infinitely far from everything.
+    for lane in range(n_samples % LANES, LANES):
+        points[-1, -1, lane] = sketch[-1, -1, lane] = np.inf
+
+
+@_inner
+def _box_distance(sketch: Floats, boxes: Floats, tile: int, other: int) -> Lanes:
+    square = _fill(np.float32(0))
+    for axis in range(BOX_AXES):
+        x = _load(sketch, (tile * (SKETCH_AXES + 1) + axis) * LANES)
+        box = (other * BOX_AXES + axis) * 2
+        gap = _subtract(x, _least(_most(x, _fill_from(boxes, box)), _fill_from(boxes, box + 1)))
+        square = _add(square, _multiply(gap, gap))
+    return _multiply(square, _fill(np.float32(0.5)))
+
+
+@_inner
+def _four_distances(
+    points: Floats, axes: int, groups: Floats, tile: int, four: tuple[int, int, int, int]
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """From a tile to four samples, enough to keep the multipliers busy. Infinite within a group."""
+    end = axes * LANES
+    own = tile * (end + LANES)
+    a, b = four[0] + four[0] // LANES * end, four[1] + four[1] // LANES * end
+    c, d = four[2] + four[2] // LANES * end, four[3] + four[3] // LANES * end
+    x = _load(points, own + end)
+    to_a, to_b = _add(x, _fill_from(points, a + end)), _add(x, _fill_from(points, b + end))
+    to_c, to_d = _add(x, _fill_from(points, c + end)), _add(x, _fill_from(points, d + end))
+    for axis in range(axes):
+        at = axis * LANES
+        x = _load(points, own + at)
+        to_a = _subtract(to_a, _multiply(x, _fill_from(points, a + at)))
+        to_b = _subtract(to_b, _multiply(x, _fill_from(points, b + at)))
+        to_c = _subtract(to_c, _multiply(x, _fill_from(points, c + at)))
+        to_d = _subtract(to_d, _multiply(x, _fill_from(points, d + at)))
+    group = _load(groups, tile * LANES)
+    return (
+        _infinite_where_equal(to_a, group, _fill_from(groups, four[0])),
+        _infinite_where_equal(to_b, group, _fill_from(groups, four[1])),
+        _infinite_where_equal(to_c, group, _fill_from(groups, four[2])),
+        _infinite_where_equal(to_d, group, _fill_from(groups, four[3])),
+    )
+
+
+@_inner
+def _reach(kth: Lanes, points: Floats, tile: int) -> Lanes:
+    """The computed distance below which all k true neighbours lie, given the k-th so far.
+
+    On b bands, any of the three tests errs by less than γ(|q|² + |r|²)/2, with γ = 8(b + 16)/2²⁴.
+    A sample r at distance D from q has |r|²/2 ≤ |q|² + 2D, and both it and the k-th may err, so
+    8γ(|q|²/2 + D) is enough. The constant covers underflow.
+    """
+    rows = points.shape[1]
+    size = _add(_load(points, ((tile + 1) * rows - 1) * LANES), _most(kth, _fill(np.float32(0))))
+    slack = _multiply(size, _fill(np.float32((rows + 16) / 2**18)))
+    return _add(kth, _add(slack, _fill(np.float32(1e-30))))
+
+
+@_inner
+def _search_tile(
+    samples: Samples,
+    subset: Subset,
+    tile: int,
+    queue: Indices,
+    queued_by: Indices,
+    distances: Floats,
+    nearest: Floats,
+) -> tuple[int, Lanes]:
+    """Put every possible neighbour of a tile in `queue` and `distances`; give count and reach."""
+    groups, neighbours = samples.groups, samples.neighbours
+    bands, points, sketch, boxes = subset
+    n_samples, k = neighbours.shape
+    reach = _fill(np.float32(np.inf))
+    for rank in range(k):
+        _store(nearest, rank * LANES, reach)
+
+    # Old neighbours go first: they shrink the reach almost to its final size.
+    count = done = 0
+    for sample in range(tile * LANES, min((tile + 1) * LANES, n_samples)):
+        for rank in range(k):
+            queue[count] = guess = neighbours[sample, rank]
+            count += queued_by[guess] != tile
+            queued_by[guess] = tile
+
+    n_tiles = len(points)
+    for step in range(n_tiles + 1):
+        if step == 0 or step == n_tiles or count - done >= QUEUE:
+            while count % 4 and (step == 0 or step == n_tiles):
+                queue[count] = n_samples
+                count += 1
+            while done + 4 <= count:
+                four = queue[done], queue[done + 1], queue[done + 2], queue[done + 3]
+                a, b, c, d = _four_distances(points, len(bands), groups, tile, four)
+                _store(distances, done * LANES, a)
+                _store(distances, (done + 1) * LANES, b)
+                _store(distances, (done + 2) * LANES, c)
+                _store(distances, (done + 3) * LANES, d)
+                if _lanes_below(_least(_least(a, b), _least(c, d)), reach):
+                    for row in range(done, done + 4):
+                        x = _load(distances, row * LANES)
+                        for rank in range(k):
+                            held = _load(nearest, rank * LANES)
+                            _store(nearest, rank * LANES, _least(held, x))
+                            x = _most(held, x)
+                    reach = _reach(_load(nearest, (k - 1) * LANES), points, tile)
+                done += 4
+        if step == n_tiles:
+            break
+
+        # Outwards from this tile, in both directions.
+        other = tile + (step // 2 if step % 2 == 0 else -(step + 1) // 2)
+        other += n_tiles if other < 0 else -n_tiles if other >= n_tiles else 0
+        if _lanes_below(_box_distance(sketch, boxes, tile, other), reach):
+            for first in range(other * LANES, (other + 1) * LANES, 4):
+                four = first, first + 1, first + 2, first + 3
+                bounds = _four_distances(sketch, SKETCH_AXES, groups, tile, four)
+                for offset in range(4):
+                    queue[count] = sample = first + offset
+                    is_close = _lanes_below(bounds[offset], reach) != 0
+                    count += is_close & (queued_by[np.uintp(sample)] != tile)
+    return count, reach
+
+
+@_inner
+def _lead(classes: Indices, own: int, voters: Indices, count: int, votes: Indices) -> int:
+    """How many votes class `own` could lose and still win; negative if it loses already."""
+    for voter in range(count):
+        votes[classes[voters[voter]]] += 1
+    supporters, needed = votes[own], 0
+    for voter in range(count):
+        label = classes[voters[voter]]
+        needed = max(needed, (votes[label] + (label < own)) * (label != own))
+        votes[label] = 0
+    return supporters - needed
+
+
+@_inner
+def _bring_nearest_forward(
+    samples: Samples, bands: Indices, sample: int, voters: Indices, count: int
+) -> None:
+    """Move the k nearest `voters` to the front, by float64 distance and then by row."""
+    rows, spectra = samples.rows, samples.spectra
+    exact = np.empty(count)
+    for voter in range(count):
+        total = 0.0
+        for band in bands:
+            gap = spectra[rows[sample], band] - spectra[rows[voters[voter]], band]
+            total += gap * gap
+        exact[voter] = total
+    for rank in range(samples.neighbours.shape[1]):
+        for voter in range(rank + 1, count):
+            is_tied = exact[voter] == exact[rank]
+            if exact[voter] < exact[rank] or (is_tied and rows[voters[voter]] < rows[voters[rank]]):
+                exact[rank], exact[voter] = exact[voter], exact[rank]
+                voters[rank], voters[voter] = voters[voter], voters[rank]
+
+
+@_compiled
+def count_errors(
+    samples: Samples, subset: Subset, tiles: Indices, limit: int, errors_of_tile: Indices
+) -> int:
+    """Misclassified samples in `tiles`, noted in `errors_of_tile` too. Stops once past `limit`."""
+    classes, neighbours = samples.classes, samples.neighbours
+    n_samples, k = neighbours.shape
+    room = n_samples + 2 * LANES
+    queue, queued_by = np.empty(room, np.intp), np.empty(room, np.intp)
+    distances, nearest = np.empty((room, LANES), np.float32), np.empty((k, LANES), np.float32)
+    voters, n_voters = np.empty((LANES, room), np.intp), np.empty(LANES, np.intp)
+    votes = np.empty(room, np.intp)
+    for index in range(room):
+        queued_by[index], votes[index] = -1, 0
+
+    total = 0
+    for tile in tiles:
+        if total > limit:
+            break
+        count, reach = _search_tile(samples, subset, tile, queue, queued_by, distances, nearest)
+        for lane in range(LANES):
+            n_voters[lane] = 0
+        for row in range(count):
+            within = _lanes_below(_load(distances, row * LANES), reach)
+            while within:
+                lane = _first_lane(within)
+                within &= within - 1
+                voters[lane, n_voters[lane]] = queue[row]
+                n_voters[lane] += 1
+
+        errors = 0
+        for lane in range(min(LANES, n_samples - tile * LANES)):
+            sample, found = tile * LANES + lane, voters[lane]
+            lead = _lead(classes, classes[sample], found, n_voters[lane], votes)
+            # Which voters are the surplus ones matters only in a close vote.
+            surplus = n_voters[lane] - k
+            if -surplus <= lead < surplus:
+                _bring_nearest_forward(samples, subset.bands, sample, found, n_voters[lane])
+                lead = _lead(classes, classes[sample], found, k, votes)
+            errors += lead < 0
+            for rank in range(min(k, n_voters[lane])):
+                neighbours[sample, rank] = found[rank]
+        errors_of_tile[tile] = errors
+        total += errors
+    return total
