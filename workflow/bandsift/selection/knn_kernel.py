@@ -86,6 +86,13 @@ def _emit_fill(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, zeros)
 
 
+def _emit_extreme(builder: Any, name: str, x: Any, y: Any) -> Any:
+    # Not a comparison and a choice: LLVM turns those into masked stores, which are slow on AMD.
+    kind = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, [x, y], fastmath=("nnan", "nsz"))
+
+
 def _emit_below(builder: Any, x: Any, y: Any) -> Any:
     bits = builder.bitcast(builder.fcmp_ordered("<", x, y), ir.IntType(LANES))
     return builder.zext(bits, ir.IntType(64))
@@ -102,8 +109,8 @@ _fill_from = _instruction(_lanes, lambda b, data, at: _emit_fill(b, b.load(b.gep
 _add = _instruction(_lanes, lambda b, x, y: b.fadd(x, y, flags=_FUSED))
 _subtract = _instruction(_lanes, lambda b, x, y: b.fsub(x, y, flags=_FUSED))
 _multiply = _instruction(_lanes, lambda b, x, y: b.fmul(x, y, flags=_FUSED))
-_least = _instruction(_lanes, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
-_most = _instruction(_lanes, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_least = _instruction(_lanes, lambda b, x, y: _emit_extreme(b, "minnum", x, y))
+_most = _instruction(_lanes, lambda b, x, y: _emit_extreme(b, "maxnum", x, y))
 _infinite_where_equal = _instruction(
     _lanes, lambda b, x, p, q: b.select(b.fcmp_ordered("==", p, q), _VECTOR([np.inf] * LANES), x)
 )

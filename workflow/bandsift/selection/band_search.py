@@ -1,0 +1,97 @@
+"""What the selectors that run an optimiser over band masks share."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+
+from bandsift.errors import InputError
+from bandsift.optimize.bits import keep_largest
+from bandsift.optimize.loop import SearchResult, minimize
+from bandsift.selection.base import Labelled
+from bandsift.selection.knn_accuracy import KnnAccuracy
+from bandsift.selection.objective import Fitness, Floats, Masks
+from bandsift.validation import cap_samples
+
+ROUNDING = 1e-12
+
+
+class BandSearch:
+    """Training samples made ready for a search: capped, rid of constant bands and standardised.
+
+    Masks cover only the bands that vary, until `expand` puts the others back.
+    """
+
+    def __init__(
+        self,
+        data: Labelled,
+        *,
+        n_bands: int | None,
+        neighbors: int,
+        max_samples: int | None,
+        random: np.random.RandomState,
+    ) -> None:
+        check_scalar(neighbors, "neighbors", Integral, min_val=1)
+        if max_samples is not None:
+            check_scalar(max_samples, "max_samples", Integral, min_val=2)
+        used = cap_samples(data.classes, data.groups, max_samples, random)
+        self._varies = _varying_bands(data.spectra[used])
+        spectra = data.spectra[np.ix_(used, self._varies)]
+        if n_bands is not None:
+            check_scalar(n_bands, "n_bands", Integral, min_val=1)
+            if n_bands > spectra.shape[1]:
+                raise InputError(
+                    f"n_bands is {n_bands}, but only {spectra.shape[1]} of the "
+                    f"{len(self._varies)} bands vary among the training samples. Ask for fewer."
+                )
+
+        spectra = (spectra - spectra.mean(axis=0)) / spectra.std(axis=0)
+        self.training = Labelled(spectra, data.classes[used], data.groups[used])
+        self.accuracy = KnnAccuracy(spectra, self.training.classes, self.training.groups, neighbors)
+        self._n_bands = n_bands
+        self._random = random
+        self._tie_order = random.permutation(spectra.shape[1])
+
+    def run(self, fitness: Fitness, **settings: Any) -> SearchResult:
+        """Search for the fittest mask. `settings` go to `minimize`."""
+        corner = np.zeros(len(self._tie_order))
+        result = minimize(
+            fitness.costs,
+            corner,
+            corner + 1,
+            decode=self.decode,
+            random_state=self._random,
+            **settings,
+        )
+        if not result.candidate.any():
+            raise InputError(
+                f"All {result.n_evaluations} subsets that the search tried were empty. "
+                "Allow more evaluations."
+            )
+        return result
+
+    def decode(self, positions: Floats) -> Masks:
+        """The coordinates above ½, or the `n_bands` largest."""
+        if self._n_bands is None:
+            return positions > 0.5
+        # Clipping piles coordinates up at 1, and such ties must not favour short wavelengths.
+        masks = np.empty(positions.shape, dtype=bool)
+        masks[:, self._tie_order] = keep_largest(positions[:, self._tie_order], self._n_bands)
+        return masks
+
+    def expand(self, masks: Masks) -> Masks:
+        """The same masks, over all the bands."""
+        expanded = np.zeros((*masks.shape[:-1], len(self._varies)), dtype=bool)
+        expanded[..., self._varies] = masks
+        return expanded
+
+
+def _varying_bands(spectra: Floats) -> NDArray[np.bool_]:
+    # Preprocessing can leave rounding noise where zero is meant, so other bands set a scale too.
+    sizes = np.abs(spectra).max(axis=0)
+    varies = np.ptp(spectra, axis=0) > ROUNDING * np.maximum(sizes, np.median(sizes))
+    if not varies.any():
+        raise InputError("All training spectra are the same, so no band can be chosen.")
+    return varies

@@ -1,0 +1,103 @@
+"""Band selection by any optimiser, with a k-NN classifier as the judge."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from bandsift.selection.band_search import BandSearch
+from bandsift.selection.base import SupervisedSelector
+from bandsift.selection.objective import Fitness, separability_bonus
+from bandsift.validation import Seed
+
+
+class WrapperSelector(SupervisedSelector):
+    """Search band subsets for the best fitness (Behera, Sarangi and Mishra 2025).
+
+    The fitness is the leave-one-group-out k-NN accuracy on the standardised training samples,
+    plus a term for the selected bands' separability scores D. Constant bands are never selected.
+
+    Parameters
+    ----------
+    optimizer : str
+        A name in `bandsift.optimize.registry.OPTIMIZERS`.
+    population, iterations : int
+    objective : {"jm", "hausdorff", "accuracy"}
+        D is the Jeffries–Matusita or the Hausdorff distance; "accuracy" adds no term.
+    form : {"penalised", "share"}
+        For k of B bands, "penalised" adds 0.25·(mean selected D / max D) − 0.25·k/B.
+        "share", the paper's printed form, adds (sum of selected D)/(sum of all D).
+    n_bands : int, optional
+        Select exactly this many bands.
+    neighbors : int
+    max_evaluations : int, optional
+        Replaces `iterations` as the limit.
+    patience : int, optional
+        Stop after this many iterations without improvement.
+    max_samples : int or None
+        The search sees at most this many samples, spread over the classes and groups.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    support_ : bool array of shape (n_features,)
+    score_, accuracy_ : float
+        The selected bands' fitness and inner accuracy. The search has flattered both.
+    history_, evaluations_ : arrays of shape (iterations run + 1,)
+        The best fitness so far, and the evaluations spent, at the start and after each iteration.
+    n_evaluations_, n_samples_used_ : int
+    """
+
+    def __init__(
+        self,
+        optimizer: str = "ejaya",
+        population: int = 30,
+        iterations: int = 100,
+        objective: str = "jm",
+        form: str = "penalised",
+        n_bands: int | None = None,
+        neighbors: int = 5,
+        max_evaluations: int | None = None,
+        patience: int | None = None,
+        max_samples: int | None = 10_000,
+        random_state: Seed = None,
+    ) -> None:
+        self.optimizer = optimizer
+        self.population = population
+        self.iterations = iterations
+        self.objective = objective
+        self.form = form
+        self.n_bands = n_bands
+        self.neighbors = neighbors
+        self.max_evaluations = max_evaluations
+        self.patience = patience
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Select from spectra `(n, bands)`. A sample's neighbours come from other `groups`."""
+        search = BandSearch(
+            self._check_training_data(X, y, groups),
+            n_bands=self.n_bands,
+            neighbors=self.neighbors,
+            max_samples=self.max_samples,
+            random=check_random_state(self.random_state),
+        )
+        bonus = separability_bonus(self.objective, self.form, search.training)
+        result = search.run(
+            Fitness(search.accuracy, bonus),
+            optimizer=self.optimizer,
+            population=self.population,
+            iterations=self.iterations,
+            max_evaluations=self.max_evaluations,
+            patience=self.patience,
+        )
+        self.support_ = search.expand(result.candidate)
+        self.score_ = -result.cost
+        self.accuracy_ = float(search.accuracy(result.candidate[np.newaxis])[0])
+        self.history_ = -result.history
+        self.evaluations_ = result.evaluations
+        self.n_evaluations_ = result.n_evaluations
+        self.n_samples_used_ = len(search.training.classes)
+        return self
