@@ -1,0 +1,76 @@
+"""Band positions in any usual unit, as nanometres."""
+
+import re
+import unicodedata
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandsift.errors import InputError
+
+SPELLINGS = {
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "µm": r"[uμ]m|microns?|micromet(?:er|re)s?",
+    "mm": r"mm|millimet(?:er|re)s?",
+    "cm-1": r"cm\^?\(?[-−]1\)?|1/cm|wave ?numbers?",
+    "cm": r"cm|centimet(?:er|re)s?",
+    "m": r"m|met(?:er|re)s?",
+    "Å": r"å|angstroms?|ångströms?",
+    "GHz": r"ghz",
+    "MHz": r"mhz",
+    "index": r"index",
+}
+NANOMETRES_PER = {"nm": 1.0, "µm": 1e3, "mm": 1e6, "cm": 1e7, "m": 1e9, "Å": 0.1}
+NANOMETRES_TIMES = {"cm-1": 1e7, "GHz": 299_792_458.0, "MHz": 299_792_458e3}
+# No optical instrument works below this many nanometres, or above as many micrometres.
+SHORTEST_NM = 100
+
+
+def find_unit(text: str | None) -> str | None:
+    """The unit (a key of `SPELLINGS`) that a text such as 'Wavelength (µm)' names, if any."""
+    folded = unicodedata.normalize("NFKC", text or "").casefold()
+    for unit, spelling in SPELLINGS.items():
+        if re.search(rf"(?<![^\W\d_])(?:{spelling})(?![^\W\d_])", folded):
+            return unit
+    return None
+
+
+def are_band_numbers(values: ArrayLike) -> bool:
+    """Whether `values` only count the bands, from 0 or 1."""
+    numbers = np.asarray(values, dtype=float)
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def to_nanometres(
+    values: ArrayLike, unit: str | None, source: object
+) -> tuple[np.ndarray, list[str]]:
+    """`values` in nm, in the order given, and notes on what was converted or assumed.
+
+    `unit` is any spelling of a unit. Without one that is known, the size of the values decides
+    between nanometres, micrometres and metres. Errors name `source`.
+    """
+    given = np.asarray(values)
+    # By way of text, 450.1 in single precision stays 450.1.
+    positions = (given.astype(str) if given.dtype == np.float32 else given).astype(float).ravel()
+    if (bad := ~(np.isfinite(positions) & (positions > 0))).any():
+        raise InputError(
+            f"{source}: the wavelength of band {bad.argmax() + 1} is {positions[bad][0]:g}. "
+            "Wavelengths must be positive numbers: correct it, or give a list as `wavelengths`."
+        )
+    low, high = positions.min(), positions.max()
+    by_size = "nm" if high >= SHORTEST_NM else "µm" if high > 1e-3 else "m"
+    stated = find_unit(unit)
+    span = f"{low:g} to {high:g}"
+    if stated is None or stated == "index":
+        used = by_size
+        notes = [f"The wavelengths ({span}) have no known unit and are taken to be in {used}."]
+    elif (stated, by_size) == ("nm", "µm") or (stated == "µm" and low >= SHORTEST_NM):
+        used = by_size
+        notes = [f"The wavelengths ({span}) are said to be in {stated}, but can only be {used}."]
+    else:
+        used = stated
+        notes = [] if used == "nm" else [f"Band positions are converted from {used} to nm."]
+    if used in NANOMETRES_TIMES:
+        return NANOMETRES_TIMES[used] / positions, notes
+    # Rounding removes the noise of the product: 0.4505 µm is exactly 450.5 nm.
+    return np.round(positions * NANOMETRES_PER[used], 9), notes
