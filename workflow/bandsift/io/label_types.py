@@ -1,0 +1,59 @@
+"""Labelled pixels, as every reader of labels returns them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from bandsift.errors import InputError
+
+MAX_PIXELS = 500_000_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One entry for each labelled pixel, in row-major order."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    codes: np.ndarray
+    # The polygon's 1-based position in its file; None for labels that are not polygons.
+    polygons: np.ndarray | None = None
+    names: dict[int, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    source: str = "the labels"
+    # Classes as the file itself names them, whatever the user calls them.
+    file_names: Mapping[int, str] = field(default_factory=dict)
+    # True where the file has only names, so that the codes mean nothing in any other file.
+    codes_are_made_up: bool = False
+
+    def keep(self, wanted: np.ndarray) -> "Labels":
+        """The pixels that a mask or a list of positions selects."""
+        return replace(
+            self,
+            rows=self.rows[wanted],
+            columns=self.columns[wanted],
+            codes=self.codes[wanted],
+            polygons=None if self.polygons is None else self.polygons[wanted],
+        )
+
+
+def check_codes(path: Path, values: np.ndarray) -> np.ndarray:
+    """`values` as int32, if that changes none of them."""
+    with np.errstate(invalid="ignore"):
+        codes = values.astype(np.int32)
+    if (changed := codes != values).any():
+        raise InputError(
+            f"{path}: {values[changed][0]:g} is not a class number. Labels are whole numbers: "
+            "check that this is the right file or field, and resample only by nearest neighbour."
+        )
+    return codes
+
+
+def check_pixel_count(path: Path, shape: tuple[int, int]) -> None:
+    if shape[0] * shape[1] > MAX_PIXELS:
+        raise InputError(
+            f"{path}: the labels span {shape[0]} x {shape[1]} pixels, and the limit is "
+            f"{MAX_PIXELS:,}. Crop the scene to the labelled area."
+        )
