@@ -1,1 +1,9 @@
+from .asls import AsLS as AsLS
+from .baseline import LinearBaseline as LinearBaseline
 from .chain import Chain as Chain
+from .drop import DropRanges as DropRanges
+from .haar import Haar as Haar
+from .msc import MSC as MSC
+from .savgol import SavitzkyGolay as SavitzkyGolay
+from .snv import SNV as SNV
+from .wavelet import WaveletDenoise as WaveletDenoise

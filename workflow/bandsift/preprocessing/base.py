@@ -1,0 +1,74 @@
+"""What every preprocessing step shares."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.errors import InputError
+from bandsift.preprocessing.axis import Axis, make_axis
+
+Spectra = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+class Step(TransformerMixin, BaseEstimator):
+    """Maps each spectrum, on its own, to a new one.
+
+    Attributes
+    ----------
+    wavelengths_ : ndarray of shape (output bands,) or None
+        The output's axis in nm; None where the input's is unknown.
+    sources_ : ndarray of shape (output bands,)
+        The index of the input band at which each output band stands.
+    """
+
+    wavelengths: ArrayLike | None = None
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit to spectra of shape (samples, bands). `y` is ignored."""
+        spectra = validate_data(self, X, dtype=np.float64, order="C")
+        self.fit_on_axis(spectra, self._own_axis(spectra.shape[1]))
+        return self
+
+    def fit_on_axis(self, spectra: Spectra, axis: Axis) -> Axis:
+        """Fit to checked spectra whose bands stand on `axis`, and return the output's axis."""
+        self.n_features_in_ = spectra.shape[1]
+        self.axis_ = list(axis)  # Plain state, which a saved model can hold.
+        self.sources_ = np.arange(spectra.shape[1])
+        output = self._fit(spectra, axis)
+        self.wavelengths_ = output.positions if output.in_nm else None
+        return output
+
+    def transform(self, X: ArrayLike) -> Spectra:
+        """New spectra of shape (samples, output bands)."""
+        check_is_fitted(self)
+        spectra = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        return self._transform(spectra, Axis(*self.axis_))
+
+    def needed_bands(self, outputs: ArrayLike) -> Mask:
+        """The mask of input bands from which the output bands in a mask are computed."""
+        check_is_fitted(self)
+        mask = np.asarray(outputs)
+        if mask.dtype != bool or mask.shape != self.sources_.shape:
+            raise InputError(
+                f"Expected a boolean mask over {len(self.sources_)} output bands, "
+                f"not {mask.dtype} values of shape {mask.shape}."
+            )
+        return self._needed_bands(mask, Axis(*self.axis_))
+
+    def _own_axis(self, n_bands: int) -> Axis:
+        return make_axis(n_bands, self.wavelengths)
+
+    def _fit(self, spectra: Spectra, axis: Axis) -> Axis:
+        """Learn, and return the output's axis. A step that changes it also sets `sources_`."""
+        return axis
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        raise NotImplementedError
+
+    def _needed_bands(self, outputs: Mask, axis: Axis) -> Mask:
+        """The whole spectrum, unless the step knows better."""
+        return np.full(len(axis.positions), outputs.any())

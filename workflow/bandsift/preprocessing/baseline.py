@@ -1,0 +1,35 @@
+"""The straight baseline through a spectrum's ends."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bandsift.preprocessing.axis import Axis
+from bandsift.preprocessing.base import Mask, Spectra, Step
+
+
+class LinearBaseline(Step):
+    """Subtract the line, in wavelength, through the first and last band of the whole spectrum.
+
+    Parameters
+    ----------
+    wavelengths : array of shape (bands,), optional
+    """
+
+    def __init__(self, wavelengths: ArrayLike | None = None) -> None:
+        self.wavelengths = wavelengths
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        return subtract_chord(spectra, axis.positions)
+
+    def _needed_bands(self, outputs: Mask, axis: Axis) -> Mask:
+        needed = outputs.copy()
+        needed[[0, -1]] = outputs.any()
+        return needed
+
+
+def subtract_chord(spectra: Spectra, positions: NDArray[np.float64]) -> Spectra:
+    """Spectra less the line through their ends, which become exactly 0."""
+    along = (positions - positions[0]) / (np.ptp(positions) or 1.0)
+    raised = spectra - spectra[:, :1]
+    raised -= raised[:, -1:] * along
+    return raised

@@ -1,0 +1,70 @@
+"""Preprocessing steps applied in turn."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from bandsift.errors import InputError
+from bandsift.preprocessing.axis import Axis, make_axis
+from bandsift.preprocessing.base import Mask, Spectra, Step
+
+
+class Chain(Step):
+    """Apply steps in turn, handing each the axis as it then stands. No steps is the identity.
+
+    Parameters
+    ----------
+    steps : sequence of preprocessing steps
+        They are cloned. The chain's axis takes the place of their own `wavelengths`.
+    wavelengths : array of shape (bands,), optional
+        Ascending band centres in nm.
+    band_numbers : array of shape (bands,), optional
+        The file's own numbers. Skipped numbers are gaps. Without wavelengths, they are the axis.
+
+    Attributes
+    ----------
+    steps_ : list
+        The fitted steps.
+    wavelengths_ : ndarray of shape (output bands,) or None
+    sources_ : ndarray of shape (output bands,)
+        The index of the raw band at which each output band stands.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step] = (),
+        wavelengths: ArrayLike | None = None,
+        band_numbers: ArrayLike | None = None,
+    ) -> None:
+        self.steps = steps
+        self.wavelengths = wavelengths
+        self.band_numbers = band_numbers
+
+    def _own_axis(self, n_bands: int) -> Axis:
+        return make_axis(n_bands, self.wavelengths, self.band_numbers)
+
+    def _fit(self, spectra: Spectra, axis: Axis) -> Axis:
+        self.steps_: list[Step] = []
+        for given in self.steps:
+            if not isinstance(given, Step):
+                raise InputError(f"{given!r} is not one of bandsift's preprocessing steps.")
+            if given.wavelengths is not None and not axis.in_nm:
+                raise InputError("Give the wavelengths to the Chain, not only to its steps.")
+            if self.steps_:
+                spectra = self.steps_[-1].transform(spectra)
+            step = clone(given)
+            axis = step.fit_on_axis(spectra, axis)
+            self.sources_ = self.sources_[step.sources_]
+            self.steps_.append(step)
+        return axis
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        for step in self.steps_:
+            spectra = step.transform(spectra)
+        return spectra
+
+    def _needed_bands(self, outputs: Mask, axis: Axis) -> Mask:
+        for step in reversed(self.steps_):
+            outputs = step.needed_bands(outputs)
+        return outputs

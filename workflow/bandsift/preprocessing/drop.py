@@ -1,0 +1,65 @@
+"""Removal of wavelength ranges."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandsift.errors import InputError
+from bandsift.preprocessing.axis import Axis
+from bandsift.preprocessing.base import Mask, Spectra, Step
+
+# A range that ends below this was surely meant in µm.
+LEAST_NM = 50
+
+
+class DropRanges(Step):
+    """Drop the bands whose centres lie in any of the ranges, ends included.
+
+    Parameters
+    ----------
+    ranges : sequence of (low, high) in nm
+        A range that holds no band does nothing, so one list can serve several sensors.
+    wavelengths : array of shape (bands,)
+        Needed unless a `Chain` supplies them.
+    """
+
+    def __init__(
+        self, ranges: Sequence[Sequence[float]] = (), wavelengths: ArrayLike | None = None
+    ) -> None:
+        self.ranges = ranges
+        self.wavelengths = wavelengths
+
+    def _fit(self, spectra: Spectra, axis: Axis) -> Axis:
+        dropped = np.zeros(len(axis.positions), dtype=bool)
+        for ends in self.ranges:
+            low, high = _check_range(ends, axis)
+            dropped |= (low <= axis.positions) & (axis.positions <= high)
+        if dropped.all():
+            raise InputError(
+                f"The ranges {self.ranges} drop every band from {axis.positions[0]:g} to "
+                f"{axis.positions[-1]:g} nm. List the ranges to remove, not those to keep."
+            )
+        self.sources_ = np.flatnonzero(~dropped)
+        gaps_before = axis.gaps_before + np.cumsum(dropped)
+        return Axis(axis.positions[~dropped], gaps_before[~dropped], axis.in_nm)
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        return spectra.take(self.sources_, axis=1)
+
+    def _needed_bands(self, outputs: Mask, axis: Axis) -> Mask:
+        return np.isin(np.arange(len(axis.positions)), self.sources_[outputs])
+
+
+def _check_range(ends: Sequence[float], axis: Axis) -> list[float]:
+    if np.shape(ends) != (2,) or np.isnan(ends).any():
+        raise InputError(f"Each range to drop must be a pair (low, high) in nm, not {ends!r}.")
+    low, high = sorted(ends)
+    if not axis.in_nm:
+        raise InputError(
+            f"Cannot drop {low:g}–{high:g} nm, because these bands have no wavelengths. "
+            "Supply the wavelengths, or leave this step out."
+        )
+    if high < min(LEAST_NM, axis.positions[0]):
+        raise InputError(f"The range {low:g}–{high:g} looks like µm. Give ranges to drop in nm.")
+    return [low, high]

@@ -1,0 +1,40 @@
+"""Multiplicative scatter correction (Geladi et al. 1985)."""
+
+import logging
+
+import numpy as np
+
+from bandsift.preprocessing.axis import Axis
+from bandsift.preprocessing.base import Spectra, Step
+from bandsift.preprocessing.centre import FLAT, centre_spectra
+
+# Below this correlation with the reference, the slope says nothing about scatter.
+LEAST_CORRELATION = 1e-3
+log = logging.getLogger(__name__)
+
+
+class MSC(Step):
+    """Fit x ≈ a + b·m over the whole spectrum, m being the training mean; return (x − a) / b.
+
+    Where b ≈ 0, because x and m are unrelated or one is flat, x is only shifted to the level of m.
+
+    Attributes
+    ----------
+    reference_ : ndarray of shape (bands,)
+    """
+
+    def _fit(self, spectra: Spectra, axis: Axis) -> Axis:
+        self.reference_ = spectra.mean(axis=0)
+        if np.ptp(self.reference_) <= FLAT * np.abs(spectra).max():
+            log.warning("MSC corrects only offsets, because the mean training spectrum is flat.")
+            self.reference_[:] = self.reference_.mean()
+        return axis
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        centred, spread = centre_spectra(spectra)
+        reference, reference_spread = centre_spectra(self.reference_[None])
+        covariance = (centred * reference).mean(axis=1, keepdims=True)
+        related = np.abs(covariance) > LEAST_CORRELATION * spread * reference_spread
+        centred /= np.divide(covariance, reference_spread**2, np.ones_like(spread), where=related)
+        centred += self.reference_.mean()
+        return centred

@@ -1,0 +1,16 @@
+"""Standard normal variate (Barnes et al. 1989)."""
+
+import numpy as np
+
+from bandsift.preprocessing.axis import Axis
+from bandsift.preprocessing.base import Spectra, Step
+from bandsift.preprocessing.centre import centre_spectra
+
+
+class SNV(Step):
+    """(x − mean(x)) / sd(x) over each whole spectrum. A flat spectrum becomes zeros."""
+
+    def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:
+        centred, spread = centre_spectra(spectra)
+        centred /= np.where(spread > 0, spread, 1)
+        return centred
