@@ -1,0 +1,193 @@
+"""Partial least squares by the improved kernel algorithm (Dayal & MacGregor 1997)."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+Rows = NDArray[np.intp]
+
+# Past this many bands, forming XᵀX costs more than the passes over the samples that it saves.
+MOST_BANDS_FOR_GRAM = 2000
+# Below this share of what went into them, a covariance or a variance is rounding error.
+NEGLIGIBLE = 1e-13
+
+
+class PLSModel(NamedTuple):
+    """Y ≈ y_mean + (X − x_mean) rotationsᵀ loadings. Each component is a row of the last two."""
+
+    x_mean: Matrix
+    y_mean: Matrix
+    rotations: Matrix
+    loadings: Matrix
+
+    def coefficients(self) -> Matrix:
+        """Shape (bands, targets)."""
+        return self.rotations.T @ self.loadings
+
+
+class PLS:
+    """Centred, unscaled PLS of `targets` (n, targets) on `spectra` (n, bands).
+
+    It is built to be fitted many times with different rows held out. XᵀX and XᵀY are formed once,
+    and a fit subtracts the held-out rows' share. Wide tables keep the samples in place of XᵀX.
+    """
+
+    def __init__(self, spectra: Matrix, targets: Matrix) -> None:
+        # Going through the first row leaves constant bands at exactly 0.
+        self._spectra = np.subtract(spectra, spectra[0], order="C")
+        shift = self._spectra.mean(axis=0)
+        self._spectra -= shift
+        self._origin = spectra[0] + shift
+        self._targets = targets
+        self._target_sums = np.ones(len(targets)) @ targets
+        self._cross = targets.T @ self._spectra
+        self._norms = np.sqrt(np.einsum("ij,ij->j", self._spectra, self._spectra))
+        tall = spectra.shape[1] <= min(len(spectra), MOST_BANDS_FOR_GRAM)
+        self._gram = self._spectra.T @ self._spectra if tall else None
+
+    def fit(self, n_components: int, held_out: Rows | None = None) -> PLSModel:
+        """Fit to the other rows. Components past their rank are left out."""
+        held_out = np.empty(0, dtype=np.intp) if held_out is None else held_out
+        spectra, targets = self._spectra[held_out], self._targets[held_out]
+        count = len(self._spectra) - len(held_out)
+        x_mean = -spectra.sum(axis=0) / count
+        y_sums = self._target_sums - targets.sum(axis=0)
+        cross = self._cross - targets.T @ spectra - np.outer(y_sums, x_mean)
+        if self._gram is None:
+            operator = np.delete(self._spectra, held_out, axis=0)
+            operator -= x_mean
+        else:
+            operator = self._gram - spectra.T @ spectra - count * np.outer(x_mean, x_mean)
+
+        most = min(n_components, count - 1, len(x_mean))
+        rotations, loadings = np.empty((most, len(x_mean))), np.empty((most, len(y_sums)))
+        is_gram = self._gram is not None
+        found = _find_components(operator, is_gram, cross, self._norms, rotations, loadings)
+        return PLSModel(self._origin + x_mean, y_sums / count, rotations[:found], loadings[:found])
+
+    def squared_errors(self, n_components: int, folds: list[Rows]) -> Matrix:
+        """The summed squared error of held-out predictions, for 1 to `n_components`."""
+        errors = np.zeros(n_components)
+        for rows, model, scores in self._held_out_scores(n_components, folds):
+            residuals = self._targets[rows] - model.y_mean
+            _add_squared_errors(residuals, scores, model.loadings, errors)
+        return errors
+
+    def correct_counts(self, n_components: int, folds: list[Rows]) -> NDArray[np.intp]:
+        """Held-out rows whose largest target is predicted largest, for 1 to `n_components`."""
+        counts = np.zeros(n_components, dtype=np.intp)
+        for rows, model, scores in self._held_out_scores(n_components, folds):
+            classes = self._targets[rows].argmax(axis=1)
+            predicted = np.tile(model.y_mean, (len(rows), 1))
+            for component in range(n_components):
+                if component < len(model.loadings):
+                    predicted += np.outer(scores[:, component], model.loadings[component])
+                counts[component] += np.count_nonzero(predicted.argmax(axis=1) == classes)
+        return counts
+
+    def _held_out_scores(
+        self, n_components: int, folds: list[Rows]
+    ) -> Iterator[tuple[Rows, PLSModel, Matrix]]:
+        for rows in folds:
+            model = self.fit(n_components, rows)
+            centred = self._spectra[rows] - (model.x_mean - self._origin)
+            yield rows, model, centred @ model.rotations.T
+
+
+def one_hot(classes: NDArray[np.intp]) -> Matrix:
+    """Targets of shape (n, classes) for classes numbered from 0."""
+    return np.eye(classes.max() + 1)[classes]
+
+
+def rows_by_fold(folds: NDArray[np.intp]) -> list[Rows]:
+    """The rows that each fold holds out."""
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+
+@numba.njit(nogil=True, cache=True)
+def _find_components(
+    operator: Matrix,
+    is_gram: bool,
+    cross: Matrix,
+    norms: Matrix,
+    rotations: Matrix,
+    loadings: Matrix,
+) -> int:
+    """Fill `rotations` and `loadings`, and count the rows filled. `cross`, YᵀX, is used up.
+
+    `operator` is XᵀX or X, and `norms` are the bands' lengths, which set the size of rounding.
+    """
+    n_targets, n_bands = cross.shape
+    x_loadings = np.empty_like(rotations)
+    for component in range(len(rotations)):
+        weights = _leading_eigenvector(cross @ cross.T) @ cross
+        if weights @ weights <= NEGLIGIBLE**2 * (norms @ norms):
+            return component
+        rotation = rotations[component]
+        for band in range(n_bands):
+            rotation[band] = weights[band]
+        for earlier in range(component):
+            overlap = x_loadings[earlier] @ weights
+            for band in range(n_bands):
+                rotation[band] -= overlap * rotations[earlier, band]
+
+        pull = operator @ rotation if is_gram else (operator @ rotation) @ operator
+        variance = rotation @ pull
+        reach = 0.0
+        for band in range(n_bands):
+            reach += max(abs(rotation[band]), abs(weights[band])) * norms[band]
+        if variance <= NEGLIGIBLE * reach**2:
+            return component
+
+        for band in range(n_bands):
+            x_loadings[component, band] = pull[band] / variance
+        for target in range(n_targets):
+            loading = loadings[component, target] = (cross[target] @ rotation) / variance
+            for band in range(n_bands):
+                cross[target, band] -= loading * pull[band]
+    return len(rotations)
+
+
+@numba.njit(nogil=True, cache=True)
+def _leading_eigenvector(matrix: Matrix) -> Matrix:
+    """Of a positive semi-definite matrix, at a length between 1/√size and 1; 0 for a zero matrix.
+
+    Squaring over and over is several times faster than LAPACK at these sizes, and as exact:
+    each round squares the ratio of the second eigenvalue to the first.
+    """
+    size = len(matrix)
+    for squarings in range(64):
+        trace, largest = 0.0, 0
+        for row in range(size):
+            trace += matrix[row, row]
+            if matrix[row, row] > matrix[largest, largest]:
+                largest = row
+        if trace == 0:
+            break
+        for row in range(size):
+            for column in range(size):
+                matrix[row, column] *= 1 / trace
+        # A matrix of trace 1 whose square has trace 1 is of rank one.
+        if squarings and trace > 1 - 1e-9:
+            break
+        matrix = matrix @ matrix
+    return matrix[largest]
+
+
+@numba.njit(nogil=True, cache=True)
+def _add_squared_errors(
+    residuals: Matrix, scores: Matrix, loadings: Matrix, errors: Matrix
+) -> None:
+    """Take one component after another from `residuals`, adding what is left to `errors`."""
+    n_rows, n_targets = residuals.shape
+    for component in range(len(errors)):
+        if component < len(loadings):
+            for row in range(n_rows):
+                score = scores[row, component]
+                for target in range(n_targets):
+                    residuals[row, target] -= score * loadings[component, target]
+        errors[component] += residuals.ravel() @ residuals.ravel()

@@ -1,0 +1,121 @@
+"""Band selection by spectral variability, which needs no labels."""
+
+import logging
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils.validation import validate_data
+
+from bandsift.errors import InputError, offer_choices
+from bandsift.selection.base import BandSelector
+from bandsift.selection.varying import varying_bands
+
+READINGS = ("dissimilar", "lowest")
+# The divergences of this many bands take 1.2 GB.
+MOST_BANDS = 12_000
+SAMPLES_PER_BLOCK = 4096
+log = logging.getLogger(__name__)
+
+
+class BSSV(BandSelector):
+    """Choose bands by the spectral information divergence (SID) between them.
+
+    With each band scaled to sum to 1 over the samples, SID(i, j) = Σ (pᵢ − pⱼ) ln(pᵢ / pⱼ).
+    Constant bands are never chosen, and have no say in the choice.
+
+    Parameters
+    ----------
+    n_bands : int
+        If fewer bands vary, all of those are kept.
+    reading : "dissimilar" or "lowest"
+        "dissimilar" starts from the largest summed SID, then keeps adding the band farthest from
+        its nearest chosen one. "lowest" takes the smallest summed SIDs.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (bands,)
+    divergences_ : ndarray of shape (bands, bands)
+    transition_ : ndarray of shape (bands, bands)
+    """
+
+    def __init__(self, n_bands: int = 10, reading: str = "dissimilar") -> None:
+        self.n_bands = n_bands
+        self.reading = reading
+
+    def fit(self, X: ArrayLike, y: object = None, groups: object = None) -> Self:
+        """Choose among the bands of `X` (samples, bands). `y` and `groups` are ignored."""
+        check_scalar(self.n_bands, "n_bands", Integral, min_val=1)
+        if self.reading not in READINGS:
+            raise InputError(
+                f"BSSV has no reading '{self.reading}'. {offer_choices(self.reading, READINGS)}"
+            )
+        spectra = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        if spectra.shape[1] > MOST_BANDS:
+            raise InputError(
+                f"BSSV compares every pair of bands, and takes at most {MOST_BANDS:,}, not "
+                f"{spectra.shape[1]:,}. Compress the spectra with a Haar step first."
+            )
+        varies = varying_bands(spectra)
+        varying = np.flatnonzero(varies)
+        count = min(self.n_bands, len(varying))
+        if count < self.n_bands:
+            log.warning("BSSV keeps %d bands, not %d: no more vary.", count, self.n_bands)
+
+        self.divergences_ = _divergences(spectra, varies)
+        sums = self.divergences_.sum(axis=1, where=varies)[varying]
+        if self.reading == "lowest":
+            chosen = varying[np.argsort(sums, kind="stable")[:count]]
+        else:
+            chosen = _spread_out(self.divergences_, varies, varying[sums.argmax()], count)
+        self.support_ = np.isin(np.arange(len(varies)), chosen)
+        return self
+
+    @property
+    def transition_(self) -> NDArray[np.float64]:
+        """P(j | i): each row of divergences scaled to sum to 1, or uniform if it is all 0."""
+        rows = self.divergences_ + ~self.divergences_.any(axis=1, keepdims=True)
+        rows /= rows.sum(axis=1, keepdims=True)
+        return rows
+
+
+def _divergences(spectra: NDArray[np.float64], varies: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Every SID from one product: with C = pᵀ ln p, SID(i, j) = Cᵢᵢ + Cⱼⱼ − Cᵢⱼ − Cⱼᵢ."""
+    low, high = spectra.min(axis=0)[varies].min(), spectra.max(axis=0)[varies].max()
+    origin, floor = (low, 1e-6 * (high - low)) if low <= 0 else (0, 0)
+
+    def positive(rows: slice) -> NDArray[np.float64]:
+        return np.where(varies, spectra[rows] - origin + floor, 1)
+
+    blocks = list(gen_batches(len(spectra), SAMPLES_PER_BLOCK))
+    totals = sum(positive(rows).sum(axis=0) for rows in blocks)
+    products = np.zeros((len(varies), len(varies)))
+    for rows in blocks:
+        shares = positive(rows) / totals
+        logs = np.log(shares)
+        # What all bands share cancels in a SID; taking it out first saves digits.
+        shares -= shares.mean(axis=1, keepdims=True)
+        logs -= logs.mean(axis=1, keepdims=True)
+        products += shares.T @ logs
+
+    own = products.diagonal().copy()
+    for band in range(len(own)):
+        row = own[band] + own[band:] - products[band, band:] - products[band:, band]
+        # Proportional bands are 0 apart, whatever the rounding.
+        row[row < 1e-12 * (abs(own[band]) + abs(own[band:])) + 1e-24] = 0
+        products[band, band:] = products[band:, band] = row
+    return products
+
+
+def _spread_out(
+    divergences: NDArray[np.float64], allowed: NDArray[np.bool_], first: int, count: int
+) -> NDArray[np.intp]:
+    chosen = [first]
+    nearest = np.where(allowed, np.inf, -1)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, divergences[chosen[-1]])
+        nearest[chosen[-1]] = -1
+        chosen.append(int(nearest.argmax()))
+    return np.array(chosen)
