@@ -74,11 +74,11 @@ def minimize(
     """
     algorithm = optimizer if isinstance(optimizer, type) else load_optimizer(optimizer)
     name = optimizer if isinstance(optimizer, str) else algorithm.__name__
-    _check_count(f"population (for {name})", population, algorithm.smallest_population)
-    _check_count("iterations", iterations, 1)
+    check_count(f"population (for {name})", population, algorithm.smallest_population)
+    check_count("iterations", iterations, 1)
     for setting, value in {"max_evaluations": max_evaluations, "patience": patience}.items():
         if value is not None:
-            _check_count(setting, value, 1)
+            check_count(setting, value, 1)
 
     search = Search(objective, *_read_box(lower, upper), decode or np.asarray, max_evaluations)
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
@@ -116,7 +116,7 @@ def minimize(
     )
 
 
-def _check_count(setting: str, value: object, least: int) -> None:
+def check_count(setting: str, value: object, least: int) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}.")
 

@@ -1,0 +1,68 @@
+"""Cross-validated errors of an RBF SVM, for many settings on the same folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import gen_batches
+
+from bandsift.classification.svm_kernels import Doubles, Indices, predict_fold
+from bandsift.threads import map_threads
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Samples `first`…`last` − 1 are held out. `training` lists the rest, class by class."""
+
+    first: int
+    last: int
+    training: Indices
+    classes: Indices
+    starts: Indices
+
+
+class SvmErrors:
+    """An objective for `minimize`: how many samples an SVM gets wrong when they are held out.
+
+    It keeps one single-precision matrix of squared distances, which serves every setting.
+    """
+
+    def __init__(self, X: NDArray, classes: Indices, folds: Indices) -> None:
+        # In this order, the distances that a pair of classes needs lie in a few runs.
+        order = np.lexsort((classes, folds))
+        X, self.classes, folds = X[order], classes[order], folds[order]
+        self.distances = np.empty((len(X), len(X)), np.float32)
+        for rows in gen_batches(len(X), 512):
+            self.distances[rows] = euclidean_distances(X[rows], X, squared=True)
+        np.fill_diagonal(self.distances, 0)
+
+        by_class = np.argsort(self.classes, kind="stable")
+        self.folds = []
+        for fold, first, size in zip(
+            *np.unique(folds, return_index=True, return_counts=True), strict=True
+        ):
+            training = by_class[folds[by_class] != fold]
+            present, starts = np.unique(self.classes[training], return_index=True)
+            starts = np.append(starts, len(training))
+            self.folds.append(Fold(first, first + size, training, present, starts))
+
+    def __call__(self, settings: Doubles, bars: Doubles) -> list[float]:
+        """The errors for each row (log₁₀ C, log₁₀ gamma) of `settings`."""
+        return map_threads(
+            lambda row: self.count(*10.0 ** settings[row], bar=bars[row]), range(len(settings))
+        )
+
+    def count(self, c: float, gamma: float, bar: float = np.inf) -> float:
+        """The errors, counted only until they exceed `bar`; +inf if training does not converge."""
+        errors = 0
+        for fold in self.folds:
+            winners, converged = predict_fold(
+                self.distances, fold.training, fold.starts, fold.first, fold.last, c, gamma
+            )
+            if not converged:
+                return np.inf
+            errors += int((fold.classes[winners] != self.classes[fold.first : fold.last]).sum())
+            if errors > bar:
+                break
+        return errors
