@@ -1,0 +1,112 @@
+# The default study, and every name that a study can use.
+#
+# Edit this file in a checkout, or write your own with only what differs:
+#   bandsift run my-study.yaml      or      snakemake --cores all --configfile my-study.yaml
+# Your named entries merge over these. Your `experiments` list replaces this one.
+# Relative paths start at the working directory. docs/configuration.md lists every setting.
+
+# Each experiment is a grid: every combination of its lists is run. Only `datasets` is required.
+experiments:
+  - datasets: [indian-pines]
+    splits: [spatial, random]
+    preprocess: [raw]
+    selectors: [all, even, ejaya, floating]
+    classifiers: [knn, svm]
+    repeats: 3
+
+# One seed gives the same numbers with any number of cores.
+seed: 0
+
+datasets:
+  # Bundled.
+  indian-pines: {scene: indian-pines}
+  # Downloaded on first use.
+  salinas: {scene: salinas}
+  salinas-a: {scene: salinas-a}
+  pavia-university: {scene: pavia-university}
+  pavia-centre: {scene: pavia-centre}
+  ksc: {scene: ksc}
+  botswana: {scene: botswana}
+  houston-2013: {scene: houston-2013}
+  whu-hi-longkou: {scene: whu-hi-longkou}
+  # Your own; `bandsift init FILE` writes such an entry for you.
+  # grapes: {table: data/grapes.csv, label: variety, sample: fruit}
+  # farm: {cube: flight.hdr, labels: plots.gpkg, field: crop}
+  # trays: {captures: scans.csv}
+
+# `train` is the share used for training: unless given, 0.3 of a scene and 0.7 of anything else.
+splits:
+  # Whole blocks or polygons train; pixels within `gap` of a training pixel are not tested.
+  spatial: {method: spatial, block: 16, gap: 8}
+  # Stratified by class. On a scene it flatters, and serves to compare with papers.
+  random: {method: random}
+  # The most varied samples of each class train.
+  kennard-stone: {method: kennard-stone, train: 0.75}
+  # The dataset's own `labels` and `test_labels`.
+  given: {method: given}
+  # by-day: {method: holdout, column: day}
+
+# Isolation Forest removes this share of each class's training samples; 0 switches it off.
+outliers: {share: 0.05, min_class_size: 20}
+
+# Each entry is a chain of steps.
+preprocess:
+  raw: []
+  smooth: [{method: savgol}]
+  sg1: [{method: savgol, derivative: 1}]
+  sg2: [{method: savgol, derivative: 2}]
+  msc: [{method: msc}]
+  snv: [{method: snv}]
+  baseline: [{method: baseline}]
+  asls: [{method: asls}]
+  wavelet: [{method: wavelet}]
+  haar: [{method: haar}]
+  # dry: [{method: drop, ranges: [[1340, 1460], [1790, 1960]]}, {method: snv}]
+
+selectors:
+  # The two controls.
+  all: {method: all}
+  even: {method: even, n_bands: 20}
+  # Exactly `n_bands` bands, with the accuracy at every smaller count.
+  floating: {method: floating, n_bands: 20}
+  # A search over subsets of any size; add `n_bands` to fix the size.
+  ejaya: {method: wrapper, optimizer: ejaya}
+  ejaya-nobl: {method: wrapper, optimizer: ejaya-nobl}
+  ejaya-nqri: {method: wrapper, optimizer: ejaya-nqri}
+  jaya: {method: wrapper, optimizer: jaya}
+  ga: {method: wrapper, optimizer: ga}
+  pso: {method: wrapper, optimizer: pso}
+  gwo: {method: wrapper, optimizer: gwo}
+  mgwo: {method: wrapper, optimizer: mgwo}
+  bpso: {method: wrapper, optimizer: bpso}
+  bgwo: {method: wrapper, optimizer: bgwo}
+  zebra: {method: wrapper, optimizer: zebra}
+  walrus: {method: wrapper, optimizer: walrus}
+  aquila: {method: wrapper, optimizer: aquila}
+  whale: {method: wrapper, optimizer: whale}
+  antlion: {method: wrapper, optimizer: antlion}
+  random-search: {method: wrapper, optimizer: random}
+  # The bands on which binary PSO and binary GWO agree.
+  hybrid: {method: hybrid}
+  cars: {method: cars}
+  # These two use no labels.
+  bssv: {method: bssv}
+  bssv-lowest: {method: bssv, reading: lowest}
+
+# k-NN and the SVMs standardise the bands first.
+classifiers:
+  knn: {method: knn, neighbors: 5}
+  svm: {method: svm, C: 100, gamma: auto}
+  plsda: {method: plsda}
+  # C and gamma tuned on inner folds, by any optimiser above or by a grid.
+  gwo-svm: {method: tuned-svm, optimizer: gwo}
+  zebra-svm: {method: tuned-svm, optimizer: zebra}
+  ga-svm: {method: tuned-svm, optimizer: ga}
+  pso-svm: {method: tuned-svm, optimizer: pso}
+  grid-svm: {method: tuned-svm, optimizer: grid}
+
+# To compare optimisers fairly, give every search the same number of evaluations.
+# max_evaluations: {selection: 3000, tuning: 450}
+
+# Two-dimensional views of tables and trays. UMAP is drawn when the `umap` extra is installed.
+embeddings: [pca, tsne, umap]

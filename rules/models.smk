@@ -1,0 +1,44 @@
+rule select_bands:
+    """Choose bands."""
+    input:
+        runner.sources("select_bands"),
+        training=TRAINING,
+    output:
+        result=SELECTION,
+    log:
+        SELECTOR + "/selection.log",
+    threads: runner.threads(SELECTION)
+    run:
+        runner.run(rule, wildcards, input, output, log, threads)
+
+
+rule train_classifier:
+    """Fit a classifier on the chosen bands."""
+    input:
+        runner.sources("train_classifier"),
+        training=TRAINING,
+        selection=SELECTION,
+    output:
+        result=MODEL,
+    log:
+        CLASSIFIER + "/model.log",
+    threads: runner.threads(MODEL)
+    run:
+        runner.run(rule, wildcards, input, output, log, threads)
+
+
+rule score_model:
+    """Score the fitted pipeline on the test samples."""
+    input:
+        runner.sources("score_model"),
+        samples=SAMPLES,
+        split=SPLIT,
+        training=TRAINING,
+        selection=SELECTION,
+        model=MODEL,
+    output:
+        result=SCORES,
+    log:
+        CLASSIFIER + "/scores.log",
+    run:
+        runner.run(rule, wildcards, input, output, log, threads)

@@ -1,0 +1,33 @@
+# Paths follow the stages, so ten classifiers share one selection.
+DATASET = "results/{dataset}"
+TRAY = DATASET + "/trays/{tray}"
+REPEAT = DATASET + "/{split}/{repeat}"
+PREPROCESS = REPEAT + "/{preprocess}"
+SELECTOR = PREPROCESS + "/{selector}"
+CLASSIFIER = SELECTOR + "/{classifier}"
+
+DOWNLOAD = DATASET + "/download.nc"
+OBJECTS = TRAY + "/objects.nc"
+SAMPLES = DATASET + "/samples.nc"
+SPECTRA = DATASET + "/spectra.csv"
+SPLIT = REPEAT + "/split.nc"
+OUTLIERS = REPEAT + "/outliers.nc"
+TRAINING = PREPROCESS + "/training.nc"
+SELECTION = SELECTOR + "/selection.nc"
+MODEL = CLASSIFIER + "/model.nc"
+SCORES = CLASSIFIER + "/scores.nc"
+MAP = DATASET + "/{split}/map.nc"
+EMBEDDINGS = DATASET + "/embeddings.nc"
+REPORT = DATASET + "/report.html"
+HEADLINE = DATASET + "/headline.txt"
+SUMMARY = "results/summary.csv"
+
+
+wildcard_constraints:
+    dataset="[^/]+",
+    tray="[^/]+",
+    split="[^/]+",
+    repeat=r"[1-9]\d*",
+    preprocess="[^/]+",
+    selector="[^/]+",
+    classifier="[^/]+",

@@ -1,0 +1,44 @@
+"""What every classifier shares."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.validation import encode_classes
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that can say how sure it is.
+
+    Its fitted state is plain arrays and other estimators of this package, so that a saved model
+    does not depend on the release of any other library.
+    """
+
+    classes_: NDArray
+
+    @abstractmethod
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        """For checked spectra, indices into `classes_` and confidences."""
+
+    def classify(self, X: ArrayLike, **context: Any) -> tuple[NDArray, NDArray]:
+        """Each sample's class, and a confidence from 0 to 1, which is no calibrated probability.
+
+        Classifiers that look at a window take `surroundings=`.
+        """
+        check_is_fitted(self)
+        spectra = validate_data(self, X, dtype=np.float64, reset=False)
+        indices, confidence = self._classify(spectra, **context)
+        return self.classes_[indices], confidence
+
+    def predict(self, X: ArrayLike, **context: Any) -> NDArray:
+        return self.classify(X, **context)[0]
+
+    def _check_training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
+        """Checked spectra, and each one's index into `classes_`, which this sets."""
+        spectra, labels = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, classes = encode_classes(labels)
+        return spectra, classes

@@ -1,0 +1,66 @@
+"""A support vector machine with fixed settings."""
+
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.svm import SVC
+
+from bandsift.classification.standardised import StandardisedClassifier
+from bandsift.threads import map_threads
+
+KERNEL_VALUES_AT_ONCE = 200_000
+
+
+class SVM(StandardisedClassifier):
+    """An RBF SVM on standardised bands. `gamma="auto"` is one over the number of bands.
+
+    libsvm fits it. Prediction is libsvm's one-against-one vote, computed by matrix products.
+    Confidence is the logistic function of twice the winner's narrowest margin: 0.5 on a boundary
+    and 0.88 at the margin's edge.
+    """
+
+    def __init__(self, C: float = 100.0, gamma: float | str = "auto") -> None:
+        self.C = C
+        self.gamma = gamma
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        spectra, classes = self._check_training_data(X, y)
+        self.gamma_ = 1 / spectra.shape[1] if self.gamma == "auto" else float(self.gamma)
+        # The seed is unused, but would otherwise be drawn from numpy's global generator.
+        machine = SVC(C=self.C, gamma=self.gamma_, random_state=0)
+        machine.fit(self._learn_scale(spectra), classes)
+        # scikit-learn reverses libsvm's signs when there are two classes.
+        sign = -1 if len(self.classes_) == 2 else 1
+        self.support_vectors_ = machine.support_vectors_
+        self.n_support_ = machine.n_support_
+        self.dual_coef_ = sign * machine.dual_coef_
+        self.intercept_ = sign * machine.intercept_
+        return self
+
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        vectors, n_classes = self.support_vectors_, len(self.classes_)
+        # With these two extra columns, one product gives −gamma·|x − v|².
+        ones = np.ones(len(vectors))
+        terms = self.gamma_ * np.column_stack([2 * vectors, -ones, -(vectors**2).sum(axis=1)])
+        bounds = [0, *np.cumsum(self.n_support_)]
+        first, second = np.triu_indices(n_classes, 1)
+
+        def classify_block(block: NDArray) -> tuple[NDArray, NDArray]:
+            points = self._standardise(block).T
+            kernel = terms @ np.vstack([points, (points**2).sum(axis=0), np.ones(len(block))])
+            np.exp(kernel, out=kernel)
+            sums = np.array([self.dual_coef_[:, a:b] @ kernel[a:b] for a, b in pairwise(bounds)])
+            pairs = sums[first, second - 1] + sums[second, first] + self.intercept_[:, None]
+            margins = np.full((n_classes, n_classes, len(block)), np.inf)
+            # A margin of exactly zero goes to the second class.
+            margins[first, second], margins[second, first] = pairs, np.nextafter(-pairs, np.inf)
+            winners = (margins > 0).sum(axis=1).argmax(axis=0)
+            return winners, expit(2 * margins[winners, :, np.arange(len(block))].min(axis=1))
+
+        step = max(16, KERNEL_VALUES_AT_ONCE // max(len(vectors), n_classes**2))
+        blocks = [spectra[start : start + step] for start in range(0, len(spectra), step)]
+        winners, confidence = zip(*map_threads(classify_block, blocks), strict=True)
+        return np.concatenate(winners), np.concatenate(confidence)

@@ -1,0 +1,5 @@
+"""Clustering that finds the number of clusters itself."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,138 @@
+"""The kinds of dataset, and the ways to split them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from bandsift.config.fields import (
+    Count,
+    File,
+    Fraction,
+    Positive,
+    Settings,
+    Several,
+    by_method,
+    one_of,
+)
+from bandsift.errors import offer_choices
+
+
+class Dataset(Settings):
+    is_scene: ClassVar[bool] = False
+
+
+class Calibration(Settings):
+    panel: Annotated[float, Field(gt=0, le=1.2)] | File | None = None
+    saturation: Positive | None = None
+
+
+class PublicScene(Dataset):
+    is_scene = True
+    scene: str
+
+
+class Scene(Dataset, Calibration):
+    is_scene = True
+    cube: File
+    labels: File
+    test_labels: File | None = None
+    variable: str | None = None
+    labels_variable: str | None = None
+    wavelengths: list[Positive] | File | None = None
+    field: str | None = None
+    ignore: Several[str] | None = None
+    class_names: dict[str, str] | list[str] | None = None
+    white: File | None = None
+    dark: File | None = None
+
+    @model_validator(mode="after")
+    def _references_are_complete(self) -> Self:
+        if (self.white or self.dark or self.panel or self.saturation) and not (
+            self.white and self.dark
+        ):
+            raise ValueError("calibration needs both `white` and `dark`.")
+        return self
+
+
+class Table(Dataset):
+    table: File
+    label: str | None = None
+    sample: Literal[False] | str | None = None
+    unit: str | None = None
+    sheet: str | None = None
+    labels: str | None = None
+    variable: str | None = None
+    wavelengths: list[Positive] | File | None = None
+
+
+class Objects(Settings):
+    min_pixels: Count | None = None
+    threshold: float | None = None
+    background: Annotated[str, one_of(["auto", "dark", "light"])] | None = None
+    wavelength: Positive | None = None
+    split_touching: bool | None = None
+
+
+class Trays(Dataset, Calibration):
+    captures: File
+    sheet: str | None = None
+    sample: str | None = None
+    objects: Objects = Objects()
+
+
+KINDS: Mapping[str, type[Dataset]] = {
+    "cube": Scene,
+    "table": Table,
+    "captures": Trays,
+    "scene": PublicScene,
+}
+
+
+def _by_kind(given: Any) -> Dataset:
+    keys = list(given) if isinstance(given, Mapping) else []
+    kinds = [key for key in keys if key in KINDS]
+    if len(kinds) != 1:
+        choices = offer_choices(keys[0] if keys and not kinds else "", KINDS)
+        raise ValueError(f"needs exactly one key that names its data. {choices}")
+    return KINDS[kinds[0]].model_validate(given)
+
+
+class Split(Settings):
+    method: str
+
+    def fault_with(self, dataset: Dataset) -> str | None:
+        """Why this split cannot be applied to the dataset, if it cannot."""
+        return None
+
+
+class ShareSplit(Split):
+    train: Fraction | None = None
+
+
+class SpatialSplit(ShareSplit):
+    block: Count = 16
+    gap: Annotated[int, Field(ge=0)] = 8
+
+    def fault_with(self, dataset: Dataset) -> str | None:
+        return None if dataset.is_scene else "it has no pixel positions"
+
+
+class HoldoutSplit(ShareSplit):
+    column: str
+    test: Several[str] | None = None
+
+    def fault_with(self, dataset: Dataset) -> str | None:
+        return "a scene has no columns to hold out by" if dataset.is_scene else None
+
+
+SPLITS: Mapping[str, type[Split]] = {
+    "random": ShareSplit,
+    "spatial": SpatialSplit,
+    "kennard-stone": ShareSplit,
+    "holdout": HoldoutSplit,
+    "given": Split,
+}
+
+AnyDataset = Annotated[Dataset, BeforeValidator(_by_kind)]
+AnySplit = Annotated[Split, by_method(SPLITS)]

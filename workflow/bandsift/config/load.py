@@ -1,0 +1,123 @@
+"""Reading a config, merging it over the shipped one and explaining its faults."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from bandsift.config.datasets import KINDS
+from bandsift.config.study import SECTIONS, Study
+from bandsift.errors import InputError
+from bandsift.io.text import read_text
+from bandsift.locations import PIPELINE
+
+DEFAULTS = PIPELINE / "config" / "config.yaml"
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves values as text for the settings models to convert, and refuses repeated keys.
+
+    YAML's own guesses would turn the sample `001` into 1 and the column `No` into false.
+    """
+
+    def construct_scalar(self, node: Any) -> Any:
+        words = {"": None, "~": None, "null": None, "false": False, "False": False}
+        return node.value if node.style else words.get(node.value, node.value)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key '{key.value}' appears twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The settings in a YAML file, not yet checked."""
+    try:
+        settings = yaml.load(read_text(path), _TextLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", error)
+        raise InputError(
+            f"{path}{where}: {problem}. Indent with spaces, and put text that holds "
+            "backslashes, colons or brackets in 'single quotes'."
+        ) from None
+    if not isinstance(settings, dict):
+        raise InputError(
+            f"{path} is not a config: it has no `key: value` lines. "
+            "`bandsift init FILE` writes one for a data file."
+        )
+    return settings
+
+
+def load_study(given: Mapping[str, Any]) -> Study:
+    """Merge a user's settings over the shipped ones, and check the result."""
+    try:
+        return Study.model_validate(_merge(read_config(DEFAULTS), given))
+    except ValidationError as error:
+        lines = "\n".join(map(_explain, error.errors())).splitlines()
+        raise InputError("\n  ".join(["The config has faults:", *lines])) from None
+
+
+def _merge(shipped: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in given.items() if value is not None}
+    merged = {**shipped, **given}
+    for key, section in given.items():
+        if isinstance(section, Mapping) and isinstance(shipped.get(key), dict):
+            entries = {str(name): entry for name, entry in section.items()}
+            if key in SECTIONS:
+                entries = {
+                    name: _merge_entry(shipped[key].get(name), entry)
+                    for name, entry in entries.items()
+                }
+            merged[key] = {**shipped[key], **entries}
+    # Someone who names only their own data means to study it, not the bundled scene.
+    if "experiments" not in given and isinstance(merged["datasets"], dict):
+        own = [
+            name
+            for name, entry in merged["datasets"].items()
+            if entry != shipped["datasets"].get(name)
+        ]
+        if own:
+            merged["experiments"] = [{"datasets": own}]
+    return merged
+
+
+def _merge_entry(shipped: Any, given: Any) -> Any:
+    """An entry adjusts the shipped one of its name, unless it names another method or file."""
+    if not isinstance(shipped, dict) or not isinstance(given, Mapping):
+        return given
+    if any(key in given and given[key] != shipped.get(key) for key in ("method", *KINDS)):
+        return given
+    return {**shipped, **given}
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ""
+    for part in error["loc"]:
+        if isinstance(part, int):
+            key += f"[{part + 1}]"
+        elif not _names_a_type(part):
+            key += f".{part}"
+    if error["type"] == "value_error":
+        message = str(error["ctx"]["error"])
+    elif error["type"] == "missing":
+        message = "is required."
+    elif error["type"] in ("model_type", "dict_type"):
+        message = f"should be `key: value` pairs, not {error['input']!r}."
+    else:
+        message = f"{error['msg'].removeprefix('Input ')}; got {error['input']!r}."
+    return f"{key.lstrip('.')}: {message}" if key else message
+
+
+def _names_a_type(part: str) -> bool:
+    """Whether pydantic put this part in a location, to tell the members of a union apart."""
+    return "[" in part or part.startswith("constrained-") or part in ("str", "float")

@@ -1,0 +1,34 @@
+"""Accuracy of predictions against the truth."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+
+def score_predictions(truth: NDArray, predicted: NDArray, classes: NDArray) -> xr.Dataset:
+    """OA, AA, kappa, each class's accuracy and the confusion matrix, for sorted `classes`.
+
+    AA averages over the classes that were tested. Kappa is (OA − pₑ)/(1 − pₑ), pₑ being chance
+    agreement, and NaN when that is 1.
+    """
+    confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
+    np.add.at(confusion, (np.searchsorted(classes, truth), np.searchsorted(classes, predicted)), 1)
+    tested, total = confusion.sum(axis=1), len(truth)
+    recall = np.diag(confusion) / np.where(tested > 0, tested, np.nan)
+    overall = np.trace(confusion) / total
+    chance = (tested / total) @ (confusion.sum(axis=0) / total)
+    kappa = (overall - chance) / (1 - chance) if chance < 1 else np.nan
+
+    def fraction(meaning: str) -> dict[str, str]:
+        return {"long_name": meaning, "units": "1"}
+
+    return xr.Dataset(
+        {
+            "oa": ((), overall, fraction("overall accuracy")),
+            "aa": ((), np.nanmean(recall), fraction("mean accuracy of the tested classes")),
+            "kappa": ((), kappa, fraction("Cohen's kappa")),
+            "class_accuracy": ("class", recall, fraction("recall; NaN if the class is untested")),
+            "confusion": (("class", "predicted"), confusion, {"long_name": "test samples"}),
+        },
+        coords={"class": classes, "predicted": classes},
+    )

@@ -1,0 +1,144 @@
+"""Dividing samples into training and test, class by class, without parting replicates."""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandsift.errors import InputError, offer_choices
+
+
+class Role(IntEnum):
+    UNUSED = 0
+    TRAIN = 1
+    TEST = 2
+
+    @classmethod
+    def attributes(cls) -> dict[str, Any]:
+        """The CF attributes that explain a variable of roles."""
+        return {
+            "flag_values": np.array(list(cls), dtype=np.int8),
+            "flag_meanings": " ".join(role.name.lower() for role in cls),
+        }
+
+
+class Division(NamedTuple):
+    """Each sample's role, and the group that inner validation must keep it with."""
+
+    roles: NDArray[np.int8]
+    groups: NDArray[np.intp]
+
+
+def random_split(labels: NDArray, groups: NDArray | None, train: float, seed: int) -> Division:
+    """Train on a random share of each class's groups."""
+    random = np.random.default_rng(seed)
+    return _split_groups(
+        labels, _number(groups, len(labels)), train, lambda pool, n: random.permutation(pool)[:n]
+    )
+
+
+def kennard_stone_split(
+    spectra: NDArray, labels: NDArray, groups: NDArray | None, train: float
+) -> Division:
+    """Train on the most varied groups of each class, judged by their mean raw spectra."""
+    groups = _number(groups, len(labels))
+    means = np.zeros((groups.max() + 1, spectra.shape[1]))
+    np.add.at(means, groups, spectra)
+    means /= np.bincount(groups)[:, None]
+    return _split_groups(labels, groups, train, lambda pool, n: pool[kennard_stone(means[pool], n)])
+
+
+def kennard_stone(points: NDArray, count: int) -> list[int]:
+    """The two most distant points, then again and again the farthest from those chosen."""
+    points = points - points.mean(axis=0)
+    norms = np.einsum("ij,ij->i", points, points)
+
+    def squared_distances(rows: slice) -> NDArray:
+        return norms[rows, None] + norms - 2 * points[rows] @ points.T
+
+    reach = [
+        squared_distances(slice(at, at + 256)).max(axis=1) for at in range(0, len(points), 256)
+    ]
+    chosen = [int(np.concatenate(reach).argmax())]
+    nearest = np.full(len(points), np.inf)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, squared_distances(slice(chosen[-1], chosen[-1] + 1))[0])
+        nearest[chosen[-1]] = -np.inf
+        chosen.append(int(nearest.argmax()))
+    return chosen
+
+
+def holdout_split(
+    labels: NDArray,
+    values: NDArray,
+    groups: NDArray | None,
+    train: float,
+    test: Sequence[str] | None,
+    turn: int,
+    seed: int,
+) -> Division:
+    """Test on whole values of a column: those named in `test`, or others at each `turn`."""
+    names, units = np.unique(values, return_inverse=True)
+    if "" in names:
+        raise InputError(f"The column to hold out by is empty for {np.sum(values == '')} samples.")
+    if test is None:
+
+        def take_turns(pool: NDArray, n: int) -> NDArray:
+            return np.roll(pool, -(turn + 1) * (len(pool) - n))[:n]
+
+        roles = _split_groups(labels, units, train, take_turns).roles
+    else:
+        for value in set(test) - set(names):
+            raise InputError(f"No sample has the value '{value}'. {offer_choices(value, names)}")
+        roles = np.where(np.isin(values, test), Role.TEST, Role.TRAIN).astype(np.int8)
+
+    # A fruit measured on both days must not train on one and be tested on the other.
+    groups = _number(groups, len(labels))
+    parted = np.isin(
+        groups, np.intersect1d(groups[roles == Role.TRAIN], groups[roles == Role.TEST])
+    )
+    if parted.any():
+        sides = random_split(labels[parted], groups[parted], train, seed).roles
+        roles[parted] = np.where(roles[parted] == sides, sides, Role.UNUSED)
+
+    trained = roles == Role.TRAIN
+    holds_replicates_whole = (_distinct_per(groups[trained], units[trained]) <= 1).all()
+    spans = _distinct_per(_number(labels[trained], 0), units[trained])
+    return Division(roles, units if holds_replicates_whole and (spans > 1).all() else groups)
+
+
+def set_aside_untrained_classes(roles: NDArray[np.int8], labels: NDArray) -> NDArray[np.int8]:
+    """No model can name a class that it never saw, so such a class is not tested either."""
+    known = np.isin(labels, labels[roles == Role.TRAIN])
+    return np.where(known, roles, Role.UNUSED).astype(np.int8)
+
+
+def _number(names: NDArray | None, size: int) -> NDArray[np.intp]:
+    return np.arange(size) if names is None else np.unique(names, return_inverse=True)[1]
+
+
+def _distinct_per(keys: NDArray[np.intp], values: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.bincount(np.unique(np.column_stack([keys, values]), axis=0)[:, 0])
+
+
+def _split_groups(
+    labels: NDArray,
+    groups: NDArray[np.intp],
+    train: float,
+    choose: Callable[[NDArray, int], NDArray],
+) -> Division:
+    """Let `choose` pick the training groups of each class. Groups of mixed classes form one pool."""
+    classes = _number(labels, 0)
+    pools = np.empty(groups.max() + 1, dtype=np.intp)
+    pools[groups] = classes
+    pools[_distinct_per(groups, classes) > 1] = -1
+    chosen = []
+    for name in np.unique(pools):
+        pool = np.flatnonzero(pools == name)
+        # Both sides get at least one group; a lone group trains.
+        count = max(1, min(round(train * len(pool)), len(pool) - 1))
+        chosen.append(choose(pool, count))
+    roles = np.where(np.isin(groups, np.concatenate(chosen)), Role.TRAIN, Role.TEST)
+    return Division(roles.astype(np.int8), groups)

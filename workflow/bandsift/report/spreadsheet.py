@@ -1,0 +1,26 @@
+"""CSV files that a spreadsheet shows as they were written."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from bandsift.files import atomic_path
+
+_FORMULA = re.compile(r"(?![+-]?[\d.]*$)[=+\-@\t\r]")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    table = table.rename(columns=_as_text)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            table.isetitem(position, table.iloc[:, position].map(_as_text))
+    text = table.to_csv(index=False, lineterminator="\n")
+    with atomic_path(path) as scratch:
+        # Excel reads accents right only after a byte-order mark, which plain files can do without.
+        scratch.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

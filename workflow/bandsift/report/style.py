@@ -1,0 +1,86 @@
+"""What all figures share: fonts, colours, the band axis, and the way into the page."""
+
+import base64
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from bandsift.report.blocks import Picture
+
+WIDTH = 10.0
+SETTINGS: Any = {
+    "text.parse_math": False,  # a class may be called $x$
+    "svg.fonttype": "none",  # the browser sets the text, so every script has its glyphs
+    "svg.hashsalt": "bandsift",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+# Paul Tol's bright and vibrant hues, which stay distinct under colour blindness.
+_SAFE = ["#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#ee7733", "#555555"]
+
+
+def palette(count: int) -> list[str]:
+    if count <= len(_SAFE):
+        return _SAFE[:count]
+    pairs = [to_hex(colormaps["tab20"](i)) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+    colours = pairs + [to_hex(colormaps["tab20b"](i)) for i in range(20)]
+    return [colours[i % len(colours)] for i in range(count)]
+
+
+def shorten(name: str, most: int = 32) -> str:
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def panels(count: int, columns: int = 3, height: float = 3.0) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` axes in rows."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(WIDTH if count > 1 else 0.7 * WIDTH, height * rows))
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """A legend under the figure, which grows to hold it."""
+    names = [shorten(name) for name in names]
+    room = int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, names))))
+    columns = max(1, min(len(names), room))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(names) / columns))
+    figure.legend(handles, names, loc="outside lower center", ncols=columns)
+
+
+def band_axis(result: xr.Dataset) -> tuple[NDArray, str]:
+    """Where the bands lie along a plot, and that axis's label."""
+    if "wavelength" in result.coords:
+        return result.wavelength.values, "Wavelength (nm)"
+    return result.band.values.astype(float), "Band number"
+
+
+def plot_spectra(axes: Axes, result: xr.Dataset, spectra: NDArray, **style: Any) -> list:
+    """Draw spectra `(n, band)` as lines that break where bands are missing."""
+    positions, label = band_axis(result)
+    steps = np.diff(positions)
+    gaps = np.flatnonzero(steps > 4 * np.median(steps)) + 1 if len(steps) else []
+    axes.set_xlabel(label)
+    return axes.plot(
+        np.insert(positions, gaps, np.nan), np.insert(spectra, gaps, np.nan, axis=1).T, **style
+    )
+
+
+def picture(figure: Figure, caption: str) -> Picture:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    encoded = base64.b64encode(buffer.getvalue()).decode()
+    return Picture(f"data:image/svg+xml;base64,{encoded}", caption)

@@ -1,0 +1,44 @@
+"""Reading and writing the netCDF files that stages hand to each other."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import xarray as xr
+
+from bandsift import __version__
+from bandsift.errors import InputError
+from bandsift.files import atomic_path
+from bandsift.stages.job import Job
+
+FORMAT_VERSION = 1
+
+
+def save(job: Job, result: xr.Dataset, title: str, notes: Iterable[str] = ()) -> None:
+    """Write the job's `result` output, with the settings that made it and one note a line."""
+    result = result.drop_encoding().assign_attrs(
+        title=title,
+        format_version=FORMAT_VERSION,
+        bandsift_version=__version__,
+        settings=job.description,
+        notes="\n".join(notes),
+        **job.wildcards,
+    )
+    with atomic_path(job.outputs["result"]) as scratch:
+        result.to_netcdf(scratch, engine="netcdf4")
+
+
+def read(path: Path, without: Iterable[str] = ()) -> xr.Dataset:
+    result = xr.load_dataset(path, engine="netcdf4", drop_variables=list(without))
+    if result.attrs.get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer bandsift. Upgrade to read it.")
+    return result
+
+
+def load(job: Job, name: str, without: Iterable[str] = ()) -> xr.Dataset:
+    """The job's one input of this name."""
+    (path,) = job.inputs[name]
+    return read(path, without)
+
+
+def load_all(job: Job, name: str, without: Iterable[str] = ()) -> list[xr.Dataset]:
+    return [read(path, without) for path in job.inputs[name]]

@@ -1,0 +1,75 @@
+"""The form that samples take, whatever they were read from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bandsift.errors import InputError, offer_choices
+from bandsift.stages.job import Job
+from bandsift.stages.results import save
+
+MEANINGS = {
+    "spectra": "spectra as read, in the file's own units or as reflectance if calibrated",
+    "band": "the file's own band number, from 1",
+    "label": "class code",
+    "row": "row in the scene, from 0",
+    "column": "column in the scene, from 0",
+    "group": "replicates share a number",
+    "metadata": "the other columns, as text",
+    "pixels": "pixels in the object's mean",
+}
+MAX_CLASSES = 1000
+
+
+def name_samples(
+    spectra: xr.DataArray, labels: np.ndarray, ids: np.ndarray, columns: pd.DataFrame
+) -> xr.Dataset:
+    """Samples from spectra `(sample, band)` whose classes and other columns are text."""
+    names, codes = np.unique(np.asarray(labels, dtype=str), return_inverse=True)
+    band_coordinates = {
+        name: spectra[name].variable for name in ("band", "wavelength") if name in spectra.coords
+    }
+    return xr.Dataset(
+        {
+            "spectra": (("sample", "band"), spectra.values),
+            "label": ("sample", codes.astype(np.int32) + 1),
+            "sample_id": ("sample", np.asarray(ids, dtype=str)),
+            "class_name": ("class", names),
+            "metadata": (("sample", "field"), columns.to_numpy(dtype=str)),
+        },
+        coords={
+            "class": np.arange(len(names), dtype=np.int32) + 1,
+            "field": columns.columns.to_numpy(dtype=str),
+            **band_coordinates,
+        },
+    )
+
+
+def with_replicates(samples: xr.Dataset, names: np.ndarray) -> xr.Dataset:
+    """Mark samples with equal names as replicates, if any name repeats."""
+    distinct, groups = np.unique(np.asarray(names, dtype=str), return_inverse=True)
+    return samples if len(distinct) == len(groups) else samples.assign(group=("sample", groups))
+
+
+def find_column(samples: xr.Dataset, name: str) -> np.ndarray:
+    """The values of a text column, whatever its name's letter case."""
+    fields = list(samples.field.values)
+    for field in fields:
+        if field.strip().casefold() == name.strip().casefold():
+            return samples.metadata.sel(field=field).values
+    raise InputError(f"The dataset has no column '{name}'. {offer_choices(name, fields)}")
+
+
+def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[str]) -> None:
+    counts = np.unique(samples.label, return_counts=True)[1]
+    if not 2 <= len(counts) <= MAX_CLASSES or counts.max() < 2:
+        raise InputError(
+            f"{source} has {counts.sum()} labelled samples in {len(counts)} classes "
+            f"({', '.join(samples.class_name.values[:5])}). A study needs from 2 to {MAX_CLASSES} "
+            "classes with several samples each. Check which column or file gives the labels."
+        )
+    for name in MEANINGS.keys() & samples.variables.keys():
+        samples[name].attrs["long_name"] = MEANINGS[name]
+    save(job, samples, "Labelled samples", notes)

@@ -1,0 +1,75 @@
+"""Divide the samples into training and test, and score the position-only control."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bandsift.evaluation.controls import position_only_accuracy
+from bandsift.prepare.spatial_split import spatial_split
+from bandsift.prepare.splits import (
+    Division,
+    Role,
+    holdout_split,
+    kennard_stone_split,
+    random_split,
+    set_aside_untrained_classes,
+)
+from bandsift.errors import InputError
+from bandsift.stages.job import Job
+from bandsift.stages.results import load, save
+from bandsift.stages.samples import find_column
+
+
+def run(job: Job) -> None:
+    samples = load(job, "samples")
+    labels = samples.label.values
+    division = _divide(samples, job.settings, int(job.wildcards["repeat"]))
+    roles = set_aside_untrained_classes(division.roles, labels)
+    train, test = roles == Role.TRAIN, roles == Role.TEST
+
+    codes = samples["class"].values
+    result = xr.Dataset(
+        {
+            "role": ("sample", roles, Role.attributes()),
+            "group": ("sample", division.groups, {"long_name": "unit that inner folds keep whole"}),
+            "n_train": ("class", [np.sum(labels[train] == code) for code in codes]),
+            "n_test": ("class", [np.sum(labels[test] == code) for code in codes]),
+        },
+        coords={"class": codes, "class_name": samples.class_name},
+    )
+    if (result.n_train > 0).sum() < 2 or not test.any():
+        raise InputError(
+            f"The split leaves {train.sum()} training samples in {int((result.n_train > 0).sum())} "
+            f"classes and {test.sum()} test samples. Label more samples, or change the split: "
+            "its `train` share or, for a small scene, a smaller `block` and `gap`."
+        )
+    if "row" in samples:
+        positions = np.column_stack([samples.row, samples.column])
+        result["position_oa"] = (
+            (),
+            position_only_accuracy(positions, labels, train, test),
+            {"long_name": "overall accuracy of 1-NN on row and column alone", "units": "1"},
+        )
+    save(job, result.assign_attrs(method=job.settings["method"]), "Training and test samples")
+
+
+def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Division:
+    labels = samples.label.values
+    groups = samples.group.values if "group" in samples else None
+    train, seed = settings.get("train", 0.0), settings["seed"]
+    polygons = samples.polygon.values if "polygon" in samples else None
+    match settings["method"]:
+        case "random":
+            return random_split(labels, groups, train, seed)
+        case "kennard-stone":
+            return kennard_stone_split(samples.spectra.values, labels, groups, train)
+        case "holdout":
+            values = find_column(samples, settings["column"])
+            return holdout_split(labels, values, groups, train, settings["test"], repeat - 1, seed)
+        case "spatial":
+            positions = np.column_stack([samples.row, samples.column])
+            block, gap = settings["block"], settings["gap"]
+            return spatial_split(labels, positions, polygons, train, block, gap, seed)
+    roles = np.where(samples.given_test, Role.TEST, Role.TRAIN).astype(np.int8)
+    return Division(roles, np.arange(len(roles)) if polygons is None else polygons)

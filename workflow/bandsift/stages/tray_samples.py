@@ -1,0 +1,79 @@
+"""The objects of all trays, joined to the capture sheet."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bandsift.errors import InputError
+from bandsift.no_data import find_usable
+from bandsift.stages.job import Job
+from bandsift.stages.results import load_all
+from bandsift.stages.samples import find_column, name_samples, save_samples, with_replicates
+
+
+def run(job: Job) -> None:
+    rows, sheet = job.settings["trays"], job.settings["captures"]
+    trays = load_all(job, "trays", without=["image", "objects", "glints"])
+    _check_counts(sheet, rows, trays, job.inputs["trays"])
+
+    labels, ids, columns = [], [], []
+    for row, tray in zip(rows, trays, strict=True):
+        count = tray.sizes["object"]
+        labels += list(row["labels"]) * (count if len(row["labels"]) == 1 else 1)
+        ids += [f"{row['name']}/{number}" for number in tray["object"].values]
+        columns += [{"tray": row["name"], **row["columns"]}] * count
+    spectra = xr.DataArray(
+        np.concatenate([tray.spectra.where(tray.good).values for tray in trays]),
+        dims=("sample", "band"),
+        coords=trays[0].spectra.isel(object=0, drop=True).coords,
+    )
+    samples = name_samples(spectra, np.array(labels), np.array(ids), pd.DataFrame(columns))
+    samples["pixels"] = ("sample", np.concatenate([tray.pixels for tray in trays]))
+    if job.settings["sample"]:
+        samples = with_replicates(samples, find_column(samples, job.settings["sample"]))
+
+    notes = _gather_notes(rows, trays)
+    bands, objects = find_usable(samples.spectra.values)
+    if not objects.any():
+        raise InputError(f"{sheet}: no object has a complete spectrum. Check the references.")
+    if not bands.all():
+        dropped = ", ".join(map(str, samples.band.values[~bands]))
+        notes.append(f"Bands that are bad, or masked in most objects, are dropped: {dropped}.")
+    if not objects.all():
+        dropped = ", ".join(samples.sample_id.values[~objects])
+        notes.append(f"Objects that lack a mean in some band are dropped: {dropped}.")
+    save_samples(job, samples.isel(band=bands, sample=objects), sheet, notes)
+
+
+def _check_counts(
+    sheet: Path, rows: list[dict[str, Any]], trays: list[xr.Dataset], paths: list[Path]
+) -> None:
+    faults = []
+    for row, tray, path in zip(rows, trays, paths, strict=True):
+        found = tray.sizes["object"]
+        expected = len(row["labels"]) if len(row["labels"]) > 1 else row["count"]
+        if found == 0 or expected not in (None, found):
+            wanted = "some" if expected is None else expected
+            faults.append(
+                f"  {row['name']}: expected {wanted} objects, found {found}. "
+                f"See {path.with_name('overlay.png')}"
+            )
+    if faults:
+        remedy = "Correct the sheet, adjust the dataset's `objects` settings, or give a mask."
+        raise InputError("\n".join([f"Object counts differ from {sheet}:", *faults, remedy]))
+
+
+def _gather_notes(rows: list[dict[str, Any]], trays: list[xr.Dataset]) -> list[str]:
+    """Each note once, with the trays that it concerns."""
+    concerned = defaultdict(list)
+    for row, tray in zip(rows, trays, strict=True):
+        for note in tray.attrs["notes"].splitlines():
+            concerned[note].append(row["name"])
+    return [
+        f"{'All trays' if len(names) == len(rows) else ', '.join(names)}: {note}"
+        for note, names in concerned.items()
+    ]

@@ -1,0 +1,85 @@
+"""Samples together with the scene around them, for methods that look at a window."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bandsift.errors import InputError
+from bandsift.no_data import is_complete
+
+TILE_SIDE = 160
+
+
+class Tile(NamedTuple):
+    """A piece of the scene that holds the whole window of each of its samples."""
+
+    values: NDArray  # (height, width, band), NaN in every band where there is no data
+    positions: NDArray[np.intp]  # (n, 2): row and column in `values`
+    samples: NDArray[np.intp]  # (n,): which samples these are
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Where samples lie in a scene, and a way to read any part of it.
+
+    Pass one as `surroundings=` beside `X`, whose rows are the spectra at `positions`.
+    """
+
+    read: Callable[[slice, slice], NDArray]
+    shape: tuple[int, int]
+    positions: NDArray[np.intp]
+    tile_side: int = TILE_SIDE
+
+    @classmethod
+    def of(cls, cube: Any, positions: ArrayLike) -> Self:
+        """For an array or a lazy cube `(y, x, band)`, and `(row, column)` pairs."""
+
+        def read(rows: slice, columns: slice) -> NDArray:
+            values = np.array(cube[rows, columns], dtype=np.float64, order="C")
+            values[~is_complete(values)] = np.nan
+            return values
+
+        positions = np.asarray(positions, dtype=np.intp)
+        shape = cube.shape[:2]
+        if positions.shape[1:] != (2,) or ((positions < 0) | (positions >= shape)).any():
+            raise InputError(f"positions must be (row, column) pairs inside the {shape} scene.")
+        return cls(read, shape, positions)
+
+    def take(self, samples: NDArray) -> Self:
+        """The same scene around some of the samples."""
+        return replace(self, positions=self.positions[samples])
+
+    def through(self, transform: Callable[[NDArray], NDArray]) -> Self:
+        """The scene with `transform`, from `(n, bands)` to `(n, others)`, applied to each pixel."""
+
+        def read(rows: slice, columns: slice) -> NDArray:
+            values = self.read(rows, columns)
+            valid = ~np.isnan(values[..., 0])
+            spectra = transform(values[valid])
+            result = np.full((*valid.shape, spectra.shape[1]), np.nan, dtype=spectra.dtype)
+            result[valid] = spectra
+            return result
+
+        return replace(self, read=read)
+
+    def tiles(self, radius: int) -> Iterator[Tile]:
+        """Every sample once, with `radius` pixels on each side; mirrored at the scene's edges."""
+        cells = self.positions // self.tile_side
+        keys = cells[:, 0] * (self.shape[1] // self.tile_side + 1) + cells[:, 1]
+        order = np.argsort(keys, kind="stable")
+        for samples in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            positions = self.positions[samples]
+            start, stop = positions.min(axis=0) - radius, positions.max(axis=0) + radius + 1
+            rows, columns = map(_mirror, map(np.arange, start, stop), self.shape)
+            top, left = rows.min(), columns.min()
+            values = self.read(slice(top, rows.max() + 1), slice(left, columns.max() + 1))
+            yield Tile(values[np.ix_(rows - top, columns - left)], positions - start, samples)
+
+
+def _mirror(indices: NDArray[np.intp], size: int) -> NDArray[np.intp]:
+    """Fold indices into the range, as `numpy.pad(mode="reflect")` does."""
+    period = max(2 * size - 2, 1)
+    return np.minimum(indices % period, -indices % period)
