@@ -1,0 +1,36 @@
+"""Reading order: rows from the top, and each row from the left."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+MAX_TILT_DEGREES = 15
+
+
+def reading_order(centres: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Indices that sort objects by their (row, column) centres. Rows may tilt or be ragged."""
+    if len(centres) < 2:
+        return np.arange(len(centres))
+    spacing = np.median(KDTree(centres).query(centres, k=2)[0][:, 1])
+    tolerance = max(0.5 * spacing, 0.6 * np.median(heights))
+
+    # The smallest tilts come first, so that they win ties.
+    tilts = np.radians(sorted(np.arange(-MAX_TILT_DEGREES, MAX_TILT_DEGREES + 0.1, 0.25), key=abs))
+    levelled = (centres[:, 0] - np.tan(tilt) * centres[:, 1] for tilt in tilts)
+    depth = max(levelled, key=lambda depth: _bunching(depth / tolerance))
+
+    rows: list[list[int]] = []
+    for index in np.argsort(depth, kind="stable"):
+        if rows and depth[index] - depth[rows[-1]].mean() <= tolerance:
+            rows[-1].append(index)
+        else:
+            rows.append([index])
+    return np.concatenate([sorted(row, key=lambda index: centres[index, 1]) for row in rows])
+
+
+def _bunching(values: np.ndarray) -> float:
+    """A smooth count of the pairs of values that lie within about a half of each other."""
+    steps, margin = 20, 40
+    counts = np.bincount(np.rint((values - values.min()) * steps).astype(int)).astype(float)
+    density = ndimage.gaussian_filter1d(np.pad(counts, margin), steps / 3)
+    return round(float(density @ density), 9)

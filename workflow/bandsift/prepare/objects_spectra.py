@@ -1,0 +1,114 @@
+"""The two passes over a tray's cube: a grey picture from a few bands, then the objects' means."""
+
+from itertools import pairwise
+
+import numpy as np
+import xarray as xr
+from scipy import ndimage
+
+from bandsift.errors import InputError
+from bandsift.io.cube import rows_per_read
+from bandsift.threads import map_threads
+
+PICTURE_BANDS = 16
+BLOCK_BYTES = 8 * 2**20  # Small enough to stay in the cache between reading and summing.
+
+
+def grey_picture(cube: xr.DataArray, wavelength: float | None = None) -> np.ndarray:
+    """The mean of a few bands spread over the range, or the band nearest to `wavelength`."""
+    few = cube.isel(band=_picture_bands(cube, wavelength))
+
+    def mean_of(lines: slice) -> np.ndarray:
+        values = few.variable[lines].values
+        means = values.mean(axis=2, dtype=np.float32)
+        if (gaps := ~np.isfinite(means)).any():
+            means[gaps] = np.ma.masked_invalid(values[gaps]).mean(axis=1).filled(np.nan)
+        return means
+
+    return np.concatenate(map_threads(mean_of, _blocks(few)))
+
+
+def _picture_bands(cube: xr.DataArray, wavelength: float | None) -> np.ndarray:
+    good = np.flatnonzero(cube.coords.get("good", np.ones(cube.shape[2])))
+    if wavelength is None:
+        # The ends of a camera's range hold little light and much noise.
+        inner = good[len(good) // 10 : len(good) - len(good) // 10]
+        return np.unique(inner[np.linspace(0, len(inner) - 1, PICTURE_BANDS).round().astype(int)])
+    source = cube.attrs.get("source", "The scan")
+    if "wavelength" not in cube.coords:
+        raise InputError(f"{source} lists no wavelengths. Remove the objects' `wavelength`.")
+    known = cube.wavelength.values[good]
+    if not known.min() - 10 <= wavelength <= known.max() + 10:
+        raise InputError(
+            f"{source} covers {known.min():g}–{known.max():g} nm, but the objects' `wavelength` "
+            f"is {wavelength:g}. Choose one in that range."
+        )
+    return good[[np.abs(known - wavelength).argmin()]]
+
+
+def find_glints(image: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """The pixels that are far brighter than the rest of their object, and their neighbours."""
+    glints = np.zeros(image.shape, bool)
+    for number, box in enumerate(ndimage.find_objects(objects), 1):
+        inside, grey = objects[box] == number, image[box]
+        if (values := grey[inside & np.isfinite(grey)]).size:
+            level = np.median(values)
+            deviation = 1.4826 * np.median(np.abs(values - level))
+            bright = inside & (grey > level + max(4 * deviation, 0.5 * abs(level)))
+            # A pale patch of skin is no glint: it is not a small part of the fruit.
+            spots = ndimage.label(bright)[0]
+            bright &= (np.bincount(spots.ravel()) < 0.1 * values.size)[spots]
+            # Saturated throughout the picture's bands, it would still spoil the dimmer ones.
+            bright |= inside & ~np.isfinite(grey)
+            widened = ndimage.binary_dilation(bright) & inside
+            glints[box] |= widened if widened.sum() < inside.sum() / 2 else bright
+    return glints
+
+
+def mean_spectra(cube: xr.DataArray, objects: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Mean spectra and pixel counts of objects 1…n, and how many masked values were skipped.
+
+    Only the lines and columns that hold objects are read. Where most of an object's values in
+    a band are masked, the rest would give a biased mean, so it is NaN.
+    """
+    pixels = np.bincount(objects.ravel())[1:]
+    totals, masked = np.zeros((2, len(pixels), cube.shape[2]))
+    for numbers, sums, gaps in map_threads(
+        lambda lines: _sum_block(cube.variable, objects, lines),
+        [lines for lines in _blocks(cube) if objects[lines].any()],
+    ):
+        totals[numbers - 1] += sums
+        masked[numbers - 1] += gaps
+    valid = pixels[:, None] - masked
+    spectra = np.divide(totals, valid, out=np.full(totals.shape, np.nan), where=valid >= masked)
+    return spectra, pixels, int(masked.sum())
+
+
+def _sum_block(
+    cube: xr.Variable, objects: np.ndarray, lines: slice
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The objects on some lines, with the sums of their valid values and counts of the others."""
+    used = np.flatnonzero(objects[lines].any(axis=0))
+    window = lines, slice(used[0], used[-1] + 1)
+    values, owners = cube[window].values, objects[window]
+    numbers = np.setdiff1d(owners, 0)
+    sums, gaps = np.zeros((2, len(numbers), cube.shape[2]))
+
+    # A run of one object along a line is a view, which sums quickly in any memory layout.
+    for line, owner in zip(values, owners, strict=True):
+        bounds = np.flatnonzero(np.diff(owner, prepend=-1, append=-1))
+        for start, stop in pairwise(bounds):
+            if owner[start]:
+                run, slot = line[start:stop], numbers.searchsorted(owner[start])
+                total = run.sum(axis=0, dtype=np.result_type(run.dtype, np.float32))
+                if (spoilt := ~np.isfinite(total)).any():
+                    valid = np.isfinite(run[:, spoilt])
+                    total[spoilt] = np.where(valid, run[:, spoilt], 0).sum(axis=0)
+                    gaps[slot, spoilt] += (~valid).sum(axis=0)
+                sums[slot] += total
+    return numbers, sums, gaps
+
+
+def _blocks(cube: xr.DataArray) -> list[slice]:
+    step = rows_per_read(cube, BLOCK_BYTES)
+    return [slice(start, start + step) for start in range(0, cube.sizes["y"], step)]
