@@ -1,5 +1,7 @@
 """Which files make up a scene, and in what format. Light enough for the Snakefile to import."""
 
+import time
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -100,7 +102,8 @@ def envi_pair(path: Path) -> tuple[Path, Path]:
             f"{path} has no header, so its layout is unknown. Put {path.stem}.hdr beside it."
         )
     found = find_beside(path, *(path.stem + suffix for suffix in DATA_SUFFIXES))
-    found = found or find_beside(path, f"{path.stem}.tif", f"{path.stem}.tiff")
+    if not found and b"tiff" in path.read_bytes().lower():
+        found = find_beside(path, f"{path.stem}.tif", f"{path.stem}.tiff")
     found = [data for data in found if headers_beside(data)[0].samefile(path)] or found
     if not found:
         raise InputError(
@@ -121,8 +124,16 @@ def headers_beside(data: Path) -> list[Path]:
 
 def find_beside(path: Path, *names: str) -> list[Path]:
     """The files in `path`'s folder with these names, in any letter case; the exact case wins."""
-    listed = sorted(entry.name for entry in path.parent.iterdir())
-    spelling = {name.casefold(): name for name in listed} | {name: name for name in listed}
+    folder = path.parent.absolute()
+    # Thousands of scans may share a folder. Its listing is reused once its clock has moved on.
+    changed = folder.stat().st_mtime
+    spelling = _spellings(folder, changed if time.time() - changed > 2 else time.perf_counter())
     matches = (spelling.get(name) or spelling.get(name.casefold()) for name in names)
     files = (path.with_name(name) for name in dict.fromkeys(matches) if name)
     return [file for file in files if file.is_file()]
+
+
+@lru_cache(maxsize=8)
+def _spellings(folder: Path, version: float) -> dict[str, str]:
+    names = sorted(entry.name for entry in folder.iterdir())
+    return {name.casefold(): name for name in names} | {name: name for name in names}

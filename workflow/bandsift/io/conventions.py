@@ -76,7 +76,7 @@ def _apply_bands(raster: Raster, variables: Variables, name: str) -> None:
             continue
         values, unit = item.values().ravel(), _plain_attrs(item).get("units")
         # A list merely called 'band' may be band numbers with gaps.
-        numbers_only = unit is None and values.min() < 100 and not (values % 1).any()
+        numbers_only = unit is None and values.min() < 300 and not (values % 1).any()
         if not (plain_name(key) in ("band", "bands") and numbers_only):
             raster.wavelengths = values
             raster.wavelength_unit = _text(key.rpartition("/")[2] if unit is None else unit)

@@ -18,7 +18,7 @@ from bandsift.io.raster import Raster
 from bandsift.io.wavelength_list import read_wavelength_list
 from bandsift.io.wavelengths import are_band_numbers, find_unit, to_nanometres
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 32 * 2**20
 MAX_BANDS = 100_000
 MAX_SIDE = 10_000_000
 MAX_ROW_VALUES = 2**28
@@ -52,14 +52,17 @@ def open_cube(
     notes = raster.notes + _describe_values(raster)
     if listed is None:
         centres = _own_wavelengths(raster, notes)
-    elif len(listed) == bands:
-        centres, assumed = to_nanometres(listed, unit, listed_in)
-        notes += assumed
-    else:
+    elif len(listed) != bands:
         raise InputError(
             f"{listed_in} lists {len(listed)} wavelengths, but {path} "
             f"({describe_shape(raster.shape)}) has {bands} bands. Give one for each band."
         )
+    elif are_band_numbers(listed):
+        centres = None
+        notes.append(f"{listed_in} only counts the bands, so they are known only by number.")
+    else:
+        centres, assumed = to_nanometres(listed, unit, listed_in)
+        notes += assumed
     order = np.arange(bands) if centres is None else np.argsort(centres, kind="stable")
     if (np.diff(order) != 1).any():
         notes.append("The bands are put in order of wavelength, and keep their numbers.")
@@ -151,6 +154,11 @@ def _own_wavelengths(raster: Raster, notes: list[str]) -> np.ndarray | None:
     if values is None and (values := _numbers_in_names(raster)) is not None:
         unit = unit if find_unit(unit) else raster.band_names[0]
         notes.append("The wavelengths are read from the band names.")
+    if values is not None and len(values) != raster.shape[2]:
+        raise InputError(
+            f"{raster.path}: the header lists {len(values)} wavelengths for {raster.shape[2]} "
+            "bands. Correct it, or give the right list as `wavelengths`."
+        )
     if values is None or not values.any() or are_band_numbers(values) or find_unit(unit) == "index":
         notes.append("The file gives no wavelengths, so bands are known only by number.")
         return None

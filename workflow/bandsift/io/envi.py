@@ -48,7 +48,7 @@ def apply_header(raster: Raster, header: Header) -> None:
     if (wavelengths := header.numbers("wavelength", bands)) is not None:
         raster.wavelengths, raster.wavelength_unit = wavelengths, header.text("wavelength units")
     raster.band_names = header.items("band names") or raster.band_names
-    if (good := header.numbers("bbl", bands)) is not None:
+    if (good := header.exactly("bbl", bands)) is not None:
         raster.good = good != 0
     raster.class_names = dict(enumerate(header.items("class names")))
     if map_info := header.text("map info"):
@@ -118,10 +118,10 @@ def _stored_array(
 def _frame_padding(header: Header, frame: str) -> list[int]:
     """Bytes before and after each frame."""
     name = f"{frame} frame offsets"
-    padding = header.numbers(name)
+    padding = header.exactly(name, 2)
     if padding is None:
         return [0, 0]
-    if len(padding) != 2 or not all(size >= 0 and size.is_integer() for size in padding):
+    if not all(size >= 0 and size.is_integer() for size in padding):
         raise header.error(f"'{name}' is not two counts of bytes")
     return [int(size) for size in padding]
 
@@ -129,7 +129,7 @@ def _frame_padding(header: Header, frame: str) -> list[int]:
 def _apply_scaling(raster: Raster, header: Header) -> None:
     for prefix in ("data", "data reflectance"):
         gain, offset = (
-            header.numbers(f"{prefix} {part} values", raster.shape[2])
+            header.exactly(f"{prefix} {part} values", raster.shape[2])
             for part in ("gain", "offset")
         )
         if gain is not None or offset is not None:

@@ -39,7 +39,7 @@ class Header:
         return [" ".join(item.split()) for item in text.split(",")] if text else []
 
     def numbers(self, name: str, count: int | None = None) -> np.ndarray | None:
-        """A list of numbers, which must hold `count` of them if that is given."""
+        """A list of numbers. The `count` expected tells decimal commas from separators."""
         if not (text := self.text(name)):
             return None
         words = re.findall(r"[^\s,;]+", text)
@@ -47,15 +47,16 @@ class Header:
         with_decimal_commas = [word.strip(",") for word in re.findall(r"[^\s;]+", text)]
         if "." not in text and len(words) != count == len(with_decimal_commas):
             words = [word.replace(",", ".") for word in with_decimal_commas]
-        values = np.array([self._number(name, word) for word in words])
-        if count is not None and len(values) != count:
-            what = "wavelengths" if name == "wavelength" else f"values of '{name}'"
-            wanted = "where one is expected" if count == 1 else f"for {count} bands"
-            raise self.error(f"the header lists {len(values)} {what} {wanted}")
+        return np.array([self._number(name, word) for word in words])
+
+    def exactly(self, name: str, count: int) -> np.ndarray | None:
+        values = self.numbers(name, count)
+        if values is not None and len(values) != count:
+            raise self.error(f"the header lists {len(values)} values of '{name}', not {count}")
         return values
 
     def number(self, name: str) -> float | None:
-        values = self.numbers(name, 1)
+        values = self.exactly(name, 1)
         return None if values is None else float(values[0])
 
     def integer(self, name: str, default: int | None = None, least: int = 0) -> int:

@@ -1,20 +1,23 @@
 """Windows of an uncompressed three-dimensional array in a file."""
 
-import mmap
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from bandsift.io.raster import as_slice, check_complete
+from bandsift.errors import InputError
+from bandsift.io.raster import as_slice
 
-# Mapped pages count as resident memory, so only about this much is mapped at a time.
-MAPPED_BYTES = 32 * 2**20
+# Reading through a gap this small is quicker than skipping it.
+GAP_BYTES = 16 * 2**10
 
 
 @dataclass(frozen=True)
 class FlatArray:
-    """Indexed by three slices or ascending index arrays (at most one), slowest axis first."""
+    """Indexed by three slices or ascending index arrays (at most one), slowest axis first.
+
+    Plain reads beat a memory map here, and leave no mapped pages in resident memory.
+    """
 
     path: Path
     dtype: np.dtype
@@ -25,24 +28,30 @@ class FlatArray:
 
     def __getitem__(self, key: tuple[slice | np.ndarray, ...]) -> np.ndarray:
         item = self.dtype.itemsize
-        _, lines, length = self.shape
-        plane_step, line_step = self.steps or (lines * length * item, length * item)
-        plane_bytes = (lines - 1) * line_step + length * item
-        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
-        window = np.empty([len(part) for part in wanted], self.dtype.newbyteorder("="))
-        planes = wanted[0]
-        check_complete(self.path, self.offset + int(planes[-1]) * plane_step + plane_bytes)
-        breaks = np.flatnonzero(np.diff(planes // max(1, MAPPED_BYTES // plane_step))) + 1
+        line_bytes = self.shape[2] * item
+        plane_step, line_step = self.steps or (self.shape[1] * line_bytes, line_bytes)
+        planes, lines, items = (np.arange(n)[part] for n, part in zip(self.shape, key, strict=True))
+        window = np.empty((len(planes), len(lines), len(items)), self.dtype)
+        first, length = int(items[0]), int(items[-1] - items[0]) + 1
+        gaps = np.diff(lines) * line_step - length * item
+        breaks = np.flatnonzero(gaps > GAP_BYTES) + 1
         with self.path.open("rb") as file:
-            for part, into in zip(np.split(planes, breaks), np.split(window, breaks), strict=True):
-                first, count = int(part[0]), int(part[-1] - part[0]) + 1
-                start = self.offset + first * plane_step
-                lead = start % mmap.ALLOCATIONGRANULARITY
-                size = lead + (count - 1) * plane_step + plane_bytes
-                mapped = mmap.mmap(
-                    file.fileno(), size, access=mmap.ACCESS_READ, offset=start - lead
-                )
-                strides = (plane_step, line_step, item)
-                view = np.ndarray((count, lines, length), self.dtype, mapped, lead, strides)
-                into[...] = view[as_slice(part - first), key[1], key[2]]
+            for run, parts in zip(
+                np.split(lines, breaks), np.split(window, breaks, axis=1), strict=True
+            ):
+                count = int(run[-1] - run[0]) + 1
+                size = (count - 1) * line_step + length * item
+                # Where all of a stretch is wanted, it goes straight to its place.
+                buffer = None if size == parts[0].nbytes else np.empty(size, np.uint8)
+                wanted = (as_slice(run - run[0]), as_slice(items - first))
+                start = self.offset + int(run[0]) * line_step + first * item
+                for plane, part in zip(planes.tolist(), parts, strict=True):
+                    file.seek(start + plane * plane_step)
+                    if file.readinto(part.view(np.uint8) if buffer is None else buffer) != size:
+                        raise InputError(f"{self.path} has become shorter. Copy it again.")
+                    if buffer is not None:
+                        stretch = np.ndarray(
+                            (count, length), self.dtype, buffer, 0, (line_step, item)
+                        )
+                        part[...] = stretch[wanted]
         return window

@@ -9,14 +9,16 @@ from bandsift.io.envi import open_envi
 from bandsift.io.raster import Raster, reading
 from bandsift.io.variables import Variables, select_image
 
+ARRAY_FORMATS = ("mat", "netcdf", "hdf5", "numpy")
+
 
 def open_raster(
     path: Path, variable: str | None, rank: int, band_count: int | None = None
 ) -> Raster:
     """A cube (rank 3) or a label map (rank 2). `band_count` tells unnamed axes apart."""
     kind = format_of(path)
-    if kind in ("mat", "netcdf", "hdf5", "numpy"):
-        variables = _list_variables(path, kind)
+    if kind in ARRAY_FORMATS:
+        variables = list_arrays(path, kind)
         name, layout, raster = select_image(path, variables, variable, rank, band_count)
         with reading(path, "an array with attributes"):
             apply_conventions(raster, variables, name, layout)
@@ -49,7 +51,7 @@ def _open_tiff(path: Path, band_count: int | None) -> Raster:
     return open_tiff(path, band_count)
 
 
-def _list_variables(path: Path, kind: str) -> Variables:
+def list_arrays(path: Path, kind: str) -> Variables:
     if kind == "mat":
         from bandsift.io.mat import list_variables
     elif kind == "netcdf":

@@ -20,12 +20,13 @@ from bandsift.io.raster import Raster, reading
 # Formats such as VRT can point at other files and at servers.
 DRIVERS = ["GTiff", "PNG", "BMP", "JP2OpenJPEG", "HFA", "LAN"]
 # GDAL would otherwise keep a twentieth of the machine's memory in blocks already read.
-CACHE_BYTES = 64 * 2**20
+# Its fast PNG decoder returns zeros for a file that is cut short.
+SETTINGS = {"GDAL_CACHEMAX": 64 * 2**20, "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO"}
 
 
 @contextmanager
 def open_dataset(path: Path, prefix: str = "") -> Iterator[DatasetReader]:
-    with reading(path, "an image"), rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
+    with reading(path, "an image"), rasterio.Env(**SETTINGS):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             dataset = DatasetReader(f"{prefix}{path}", driver=DRIVERS)
@@ -40,8 +41,8 @@ def open_image(path: Path) -> Raster:
         # GDAL's tools add an alpha band to mark where a warped image has no data.
         has_alpha = image.count > 1 and image.colorinterp[-1] == ColorInterp.alpha
         if has_alpha and image.count == 4 and image.driver == "GTiff":
-            # Any four 8-bit bands are written as RGBA by default.
-            has_alpha = not image.tags(4).keys() & {"wavelength", "WAVELENGTH"}
+            # Any four 8-bit bands are written as RGBA by default, so look at the values.
+            has_alpha = np.isin(image.read(4, out_shape=(256, 256)), (0, 255)).all().item()
         bands = image.count - has_alpha
         flags = image.mask_flag_enums[0]
         has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags

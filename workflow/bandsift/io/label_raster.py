@@ -136,14 +136,16 @@ def _read_onto_grid(raster: Raster, cube: xr.DataArray) -> np.ndarray:
     # Only the part over the cube is read: the labels may be a map of a whole country.
     bounds = array_bounds(*grid.shape, ours)
     west, south, east, north = transform_bounds(cube.attrs["crs"], raster.crs, *bounds)
-    corners = np.nan_to_num([~theirs * (x, y) for x in (west, east) for y in (south, north)])
+    outline = [(x, y, 1) for x in (west, east) for y in (south, north)]
+    corners = np.nan_to_num(outline @ np.reshape(~theirs, (3, 3))[:2].T)
     left, top = np.clip(corners.min(axis=0) - 1, 0, raster.shape[1::-1]).astype(int).tolist()
     right, bottom = np.clip(corners.max(axis=0) + 2, 0, raster.shape[1::-1]).astype(int).tolist()
     if left < right and top < bottom:
+        a, b, c, d, e, f = raster.transform
         reproject(
             _read_codes(raster, slice(top, bottom), slice(left, right)),
             grid,
-            src_transform=theirs * Affine.translation(left, top),
+            src_transform=Affine(a, b, c + a * left + b * top, d, e, f + d * left + e * top),
             src_crs=raster.crs,
             dst_transform=ours,
             dst_crs=cube.attrs["crs"],

@@ -36,9 +36,25 @@ class NetcdfArray:
 def list_variables(path: Path) -> Variables:
     with LOCK, reading(path, "netCDF"), netCDF4.Dataset(path) as file:
         if file.data_model.startswith("NETCDF3"):
-            sizes = (math.prod(v.shape) * v.dtype.itemsize for v in file.variables.values())
-            check_complete(path, sum(sizes))
+            check_complete(path, _classic_size(file))
         return dict(_walk(path.absolute(), file))
+
+
+def _classic_size(file: netCDF4.Dataset) -> int:
+    """The least size of a classic file, whose missing end the library would read as zeros."""
+
+    def padded(value: Any) -> int:
+        size = len(value) if isinstance(value, str) else np.asarray(value).nbytes
+        return size + -size % 4
+
+    def attributes(owner: Any) -> int:
+        return 8 + sum(12 + padded(key) + padded(owner.getncattr(key)) for key in owner.ncattrs())
+
+    size = 24 + attributes(file) + sum(8 + padded(name) for name in file.dimensions)
+    for name, variable in file.variables.items():
+        size += 20 + padded(name) + 4 * variable.ndim + attributes(variable)
+        size += math.prod(variable.shape) * variable.dtype.itemsize
+    return size
 
 
 def _walk(path: Path, group: netCDF4.Dataset) -> Iterator[tuple[str, Variable]]:
@@ -50,9 +66,9 @@ def _walk(path: Path, group: netCDF4.Dataset) -> Iterator[tuple[str, Variable]]:
             signed, dtype = dtype, np.dtype(f"u{dtype.itemsize}")
             for key in attrs.keys() & {"_FillValue", "missing_value", "valid_range", "valid_max"}:
                 attrs[key] = np.asarray(attrs[key]).astype(signed).astype(dtype)
-        if dtype.kind == "f":
-            # Cells that were never written hold this.
-            attrs.setdefault("_FillValue", netCDF4.default_fillvals["f8"])
+        if dtype.kind in "if" and dtype.itemsize > 1:
+            # Cells never written hold this. In unsigned types it is also a saturated count.
+            attrs.setdefault("_FillValue", netCDF4.default_fillvals[dtype.str[1:]])
         chunks = stored.chunking()
         yield (
             name,

@@ -138,26 +138,23 @@ def _join(train: Labels, test: Labels, width: int) -> Labels:
 
 def _match_classes(train: Labels, test: Labels) -> dict[int, int]:
     """The training code of each test class; a class that only the test map has gets a new one."""
+    made_up = train.codes_are_made_up or test.codes_are_made_up
+    # Two images with a legend each may number the same classes differently.
+    two_legends = train.file_names and test.file_names and train.file_names != test.file_names
+    if not (made_up or two_legends):
+        return {code: code for code in test.names}
     for ours, theirs in ((train.file_names, test.file_names), (train.names, test.names)):
-        code_of = {name.casefold(): code for code, name in ours.items()}
-        wanted = {code: theirs.get(code, "").casefold() for code in test.names}
-        found = {code: code_of[name] for code, name in wanted.items() if name in code_of}
-        if train.codes_are_made_up or test.codes_are_made_up:
-            if found:
-                fresh = max(*train.names, *ours)
-                new = (code for code in test.names if code not in found)
-                return found | {code: at for at, code in enumerate(new, fresh + 1)}
-        # Images with a legend each may number the same classes differently.
-        elif len(set(found.values())) == len(test.names) and len(code_of) == len(ours):
-            return found
-    if train.codes_are_made_up or test.codes_are_made_up:
-        raise InputError(
-            f"{train.source} and {test.source} have no class name in common "
-            f"({', '.join(list(train.names.values())[:5])} against "
-            f"{', '.join(list(test.names.values())[:5])}). Use the same names in both, or name "
-            "the numbered classes with `class_names`."
-        )
-    return {code: code for code in test.names}
+        code_of = {name.casefold(): code for code, name in (train.names | dict(ours)).items()}
+        wanted = {code: theirs.get(code, name).casefold() for code, name in test.names.items()}
+        if found := {code: code_of[name] for code, name in wanted.items() if name in code_of}:
+            new = (code for code in test.names if code not in found)
+            return found | {code: at for at, code in enumerate(new, max([*train.names, *ours]) + 1)}
+    raise InputError(
+        f"{train.source} and {test.source} have no class name in common "
+        f"({', '.join(list(train.names.values())[:5])} against "
+        f"{', '.join(list(test.names.values())[:5])}). Use the same names in both, or name "
+        "the numbered classes with `class_names`."
+    )
 
 
 def _ranges(bands: xr.DataArray) -> str:

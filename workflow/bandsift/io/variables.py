@@ -161,11 +161,13 @@ def _fold(variables: Variables, name: str, notes: list[str]) -> np.ndarray:
     assert size is not None
     table = variables[name].values()
     pixels = table.T if table.shape[1] == math.prod(size) else table
-    notes.append(
-        f"'{name}' lists pixels, which are folded into {describe_shape(size)} column by column, "
-        "as MATLAB's reshape does."
-    )
-    return pixels.reshape((*size, -1), order="F")
+    # A pixel resembles the one in the next column or row, which lies one of these lags on.
+    some_bands = pixels[:, :: max(1, pixels.shape[1] // 8)].astype(float)
+    next_column, next_row = (np.nansum(abs(some_bands[n:] - some_bands[:-n])) for n in size)
+    by_rows = min(size) >= 10 and next_row < 0.7 * next_column
+    how = "row by row, as the image shows" if by_rows else "column by column, as in MATLAB"
+    notes.append(f"'{name}' lists pixels, which are folded into {describe_shape(size)} {how}.")
+    return pixels.reshape((*size, -1), order="C" if by_rows else "F")
 
 
 def find_wavelengths(variables: Variables, near: str) -> Iterator[tuple[str, Variable]]:

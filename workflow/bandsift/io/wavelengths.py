@@ -12,7 +12,7 @@ SPELLINGS = {
     "nm": r"nm|nanomet(?:er|re)s?",
     "µm": r"[uμ]m|microns?|micromet(?:er|re)s?",
     "mm": r"mm|millimet(?:er|re)s?",
-    "cm-1": r"cm\^?\(?[-−]1\)?|1/cm|wave ?numbers?",
+    "cm-1": r"cm[\^* ({]*[-−–]1|(?:1 ?)?/ ?cm|wave ?numbers?",
     "cm": r"cm|centimet(?:er|re)s?",
     "m": r"m|met(?:er|re)s?",
     "Å": r"å|angstroms?|ångströms?",
@@ -64,7 +64,9 @@ def to_nanometres(
     if stated is None or stated == "index":
         used = by_size
         notes = [f"The wavelengths ({span}) have no known unit and are taken to be in {used}."]
-    elif (stated, by_size) == ("nm", "µm") or (stated == "µm" and low >= SHORTEST_NM):
+    elif (stated, by_size) == ("nm", "µm") or (
+        stated not in ("nm", "Å") and low * NANOMETRES_PER.get(stated, 0) >= 1000 * SHORTEST_NM
+    ):
         used = by_size
         notes = [f"The wavelengths ({span}) are said to be in {stated}, but can only be {used}."]
     else:
