@@ -63,7 +63,8 @@ class IkplsPLS(PeerPLS):
         data = (self.spectra, self.targets, n_components, fold_of_row.tolist())
         with contextlib.redirect_stdout(io.StringIO()):
             pls = FastCrossValidation(**self.settings)
-            return sum(pls.cross_validate(*data, summed_squares, n_jobs=1, verbose=0).values())
+            errors = pls.cross_validate(*data, summed_squares, n_jobs=1, verbose=0)
+        return np.sum(list(errors.values()), axis=0)
 
 
 def summed_squares(targets: Matrix, predicted: Matrix) -> Matrix:
@@ -89,7 +90,7 @@ def rescore(regression: type, cars: CARS, spectra: Matrix, labels: np.ndarray) -
 
 def compare(title: str, spectra: Matrix, labels: np.ndarray, runs: int, peers: dict) -> None:
     search(CARS._regression, spectra, labels, runs=2)
-    rows = []
+    rows: list[dict[str, object]] = []
     for name, (regression, repeats) in {"bandsift": (CARS._regression, 3), **peers}.items():
         seconds, cars = timed(partial(search, regression, spectra, labels, runs), repeats)
         if not rows:

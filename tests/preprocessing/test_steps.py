@@ -171,3 +171,8 @@ def test_drop_includes_the_ends_in_either_order():
 def test_bad_settings_are_named(step, message):
     with pytest.raises(ValueError, match=message):
         step.fit(np.eye(4))
+
+
+def test_asls_of_a_scene_equals_that_of_its_pixels(pines):
+    scene = pines[0][:5000, :30]
+    assert_array_equal(AsLS().fit_transform(scene)[::97], AsLS().fit_transform(scene[::97]))

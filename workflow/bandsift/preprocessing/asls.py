@@ -23,7 +23,7 @@ class AsLS(Step):
 
     Parameters
     ----------
-    smoothness : float in (0, 1e12]
+    smoothness : float in (0, 1e10]
         Second differences are taken from band to band, so denser axes need more.
     asymmetry : float in (0, 1)
     iterations : int
@@ -45,7 +45,7 @@ class AsLS(Step):
 
     def _fit(self, spectra: Spectra, axis: Axis) -> Axis:
         check_scalar(
-            self.smoothness, "smoothness", Real, min_val=0, max_val=1e12, include_boundaries="right"
+            self.smoothness, "smoothness", Real, min_val=0, max_val=1e10, include_boundaries="right"
         )
         check_scalar(
             self.asymmetry, "asymmetry", Real, min_val=0, max_val=1, include_boundaries="neither"

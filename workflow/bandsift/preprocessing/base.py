@@ -1,6 +1,6 @@
 """What every preprocessing step shares."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,7 +36,7 @@ class Step(TransformerMixin, BaseEstimator):
     def fit_on_axis(self, spectra: Spectra, axis: Axis) -> Axis:
         """Fit to checked spectra whose bands stand on `axis`, and return the output's axis."""
         self.n_features_in_ = spectra.shape[1]
-        self.axis_ = list(axis)  # Plain state, which a saved model can hold.
+        self.axis_: list[Any] = list(axis)  # Plain state, which a saved model can hold.
         self.sources_ = np.arange(spectra.shape[1])
         output = self._fit(spectra, axis)
         self.wavelengths_ = output.positions if output.in_nm else None

@@ -43,7 +43,8 @@ class CARS(SupervisedSelector):
         Distinct subsets that were cross-validated.
     """
 
-    _regression = PLS
+    # The benchmark runs this same search on other libraries' PLS.
+    _regression: type = PLS
 
     def __init__(
         self, runs: int = 500, folds: int = 10, max_components: int = 20, random_state: Seed = None
@@ -64,7 +65,8 @@ class CARS(SupervisedSelector):
 
         bands = np.flatnonzero(varying_bands(data.spectra))
         n_draws = len(bands)
-        subsets, errors, components = [], [], []
+        subsets: list[NDArray[np.intp]] = []
+        errors, components = [], []
         for limit in track(shrinking_limits(len(bands), self.runs), "CARS"):
             # Subsets only lose bands, so one can recur only in the very next run.
             if not subsets or len(bands) < len(subsets[-1]):
