@@ -4,6 +4,7 @@ from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg.lapack import dgeqrf, dorgqr
 from sklearn.utils import check_scalar, check_X_y
 from sklearn.utils.extmath import randomized_svd
 
@@ -80,9 +81,12 @@ class KnnAccuracy:
                 f"masks must be boolean with shape (m, {self._n_bands}), "
                 f"not {masks.dtype} with shape {masks.shape}."
             )
+        minimum = np.full(len(masks), minimum, dtype=np.float64)
+        if np.isnan(minimum).any():
+            raise InputError(f"minimum must hold numbers, not {minimum}.")
         n_samples = len(self._samples.rows)
         possible = np.arange(n_samples + 1) / n_samples
-        limits = n_samples - np.searchsorted(possible, np.broadcast_to(minimum, len(masks)))
+        limits = n_samples - np.searchsorted(possible, minimum)
         # With too few masks to go round, the threads share each mask instead.
         spread = map_threads if len(masks) >= thread_count() else map
         errors = spread(lambda i: self._count_errors(masks[i], limits[i]), range(len(masks)))
@@ -105,7 +109,8 @@ class KnnAccuracy:
 
     def _subset(self, bands: NDArray[np.intp]) -> Subset:
         # The principal axes of all bands, cut down to these, are close to the subset's own.
-        axes = np.linalg.qr(self._axes[bands].astype(np.float64))[0]
+        # LAPACK makes them orthonormal again; on a small table, numpy's `qr` outlasts the search.
+        axes = dorgqr(*dgeqrf(self._axes[bands, : len(bands)])[:2])[0]
         basis = np.zeros((len(bands), SKETCH_AXES), dtype=np.float32)
         basis[:, : axes.shape[1]] = axes
         n_tiles = len(self._samples.tiles)

@@ -27,7 +27,7 @@ from numpy.typing import NDArray
 LANES = 16
 SKETCH_AXES = 8
 BOX_AXES = 4
-QUEUE = 32
+BATCH = 32
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
@@ -52,6 +52,15 @@ class Subset(NamedTuple):
     points: Floats  # (tiles, len(bands) + 1, LANES)
     sketch: Floats  # (tiles, SKETCH_AXES + 1, LANES)
     boxes: Floats  # (tiles, BOX_AXES, 2): lowest and highest
+
+
+class _Work(NamedTuple):
+    """One thread's room for one tile's search."""
+
+    queue: Indices  # the samples that may be neighbours
+    queued_by: Indices  # for each sample, the last tile that queued it as a guess
+    distances: Floats  # (len(queue), LANES)
+    nearest: Floats  # (k, LANES): the smallest distances so far, ascending
 
 
 class _LanesType(types.Type):
@@ -199,71 +208,70 @@ def _four_distances(
 def _reach(kth: Lanes, points: Floats, tile: int) -> Lanes:
     """The computed distance below which all k true neighbours lie, given the k-th so far.
 
-    On b bands, any of the three tests errs by less than γ(|q|² + |r|²)/2, with γ = 8(b + 16)/2²⁴.
-    A sample r at distance D from q has |r|²/2 ≤ |q|² + 2D, and both it and the k-th may err, so
-    8γ(|q|²/2 + D) is enough. The constant covers underflow.
+    With b bands, a query q and a true distance D, the k-th's rounding error and that of any one
+    test come to less than 20(b + 16)(|q|²/2 + D)/2²⁴ together. The constant covers underflow.
     """
     rows = points.shape[1]
     size = _add(_load(points, ((tile + 1) * rows - 1) * LANES), _most(kth, _fill(np.float32(0))))
-    slack = _multiply(size, _fill(np.float32((rows + 16) / 2**18)))
+    slack = _multiply(size, _fill(np.float32(20 * (rows + 16) / 2**24)))
     return _add(kth, _add(slack, _fill(np.float32(1e-30))))
 
 
 @_inner
-def _search_tile(
-    samples: Samples,
-    subset: Subset,
-    tile: int,
-    queue: Indices,
-    queued_by: Indices,
-    distances: Floats,
-    nearest: Floats,
+def _measure(
+    points: Floats, groups: Floats, tile: int, work: _Work, start: int, stop: int, reach: Lanes
 ) -> tuple[int, Lanes]:
-    """Put every possible neighbour of a tile in `queue` and `distances`; give count and reach."""
+    """Find the distances of `queue[start:stop]` in whole fours. Give the next start and reach."""
+    queue, _, distances, nearest = work
+    while start + 4 <= stop:
+        four = queue[start], queue[start + 1], queue[start + 2], queue[start + 3]
+        a, b, c, d = _four_distances(points, points.shape[1] - 1, groups, tile, four)
+        _store(distances, start * LANES, a)
+        _store(distances, (start + 1) * LANES, b)
+        _store(distances, (start + 2) * LANES, c)
+        _store(distances, (start + 3) * LANES, d)
+        if _lanes_below(_least(_least(a, b), _least(c, d)), reach):
+            for rank in range(len(nearest)):
+                held = _load(nearest, rank * LANES)
+                held, a = _least(held, a), _most(held, a)
+                held, b = _least(held, b), _most(held, b)
+                held, c = _least(held, c), _most(held, c)
+                held, d = _least(held, d), _most(held, d)
+                _store(nearest, rank * LANES, held)
+            reach = _reach(_load(nearest, nearest.size - LANES), points, tile)
+        start += 4
+    return start, reach
+
+
+@_inner
+def _search_tile(
+    samples: Samples, subset: Subset, tile: int, prune: bool, work: _Work
+) -> tuple[int, Lanes]:
+    """Measure every possible neighbour of a tile. Give their count and the final reach."""
     groups, neighbours = samples.groups, samples.neighbours
-    bands, points, sketch, boxes = subset
+    _, points, sketch, boxes = subset
+    queue, queued_by, _, nearest = work
     n_samples, k = neighbours.shape
     reach = _fill(np.float32(np.inf))
     for rank in range(k):
         _store(nearest, rank * LANES, reach)
 
-    # Old neighbours go first: they shrink the reach almost to its final size.
-    count = done = 0
-    for sample in range(tile * LANES, min((tile + 1) * LANES, n_samples)):
-        for rank in range(k):
-            queue[count] = guess = neighbours[sample, rank]
-            count += queued_by[guess] != tile
-            queued_by[guess] = tile
-
-    n_tiles = len(points)
-    for step in range(n_tiles + 1):
-        if step == 0 or step == n_tiles or count - done >= QUEUE:
-            while count % 4 and (step == 0 or step == n_tiles):
-                queue[count] = n_samples
-                count += 1
-            while done + 4 <= count:
-                four = queue[done], queue[done + 1], queue[done + 2], queue[done + 3]
-                a, b, c, d = _four_distances(points, len(bands), groups, tile, four)
-                _store(distances, done * LANES, a)
-                _store(distances, (done + 1) * LANES, b)
-                _store(distances, (done + 2) * LANES, c)
-                _store(distances, (done + 3) * LANES, d)
-                if _lanes_below(_least(_least(a, b), _least(c, d)), reach):
-                    for row in range(done, done + 4):
-                        x = _load(distances, row * LANES)
-                        for rank in range(k):
-                            held = _load(nearest, rank * LANES)
-                            _store(nearest, rank * LANES, _least(held, x))
-                            x = _most(held, x)
-                    reach = _reach(_load(nearest, (k - 1) * LANES), points, tile)
-                done += 4
-        if step == n_tiles:
-            break
-
-        # Outwards from this tile, in both directions.
-        other = tile + (step // 2 if step % 2 == 0 else -(step + 1) // 2)
-        other += n_tiles if other < 0 else -n_tiles if other >= n_tiles else 0
-        if _lanes_below(_box_distance(sketch, boxes, tile, other), reach):
+    count = done = np.intp(0)
+    if prune:
+        # Old neighbours go first: they shrink the reach almost to its final size.
+        for sample in range(tile * LANES, min((tile + 1) * LANES, n_samples)):
+            for rank in range(k):
+                queue[count] = guess = neighbours[sample, rank]
+                count += queued_by[guess] != tile
+                queued_by[guess] = tile
+        for step in range(len(points)):
+            if step == 0 or count - done >= BATCH:
+                done, reach = _measure(points, groups, tile, work, done, count, reach)
+            # Outwards from this tile, to either side in turn.
+            other = tile + (-(step + 1) // 2 if step % 2 else step // 2)
+            other += len(points) * ((other < 0) - (other >= len(points)))
+            if not _lanes_below(_box_distance(sketch, boxes, tile, other), reach):
+                continue
             for first in range(other * LANES, (other + 1) * LANES, 4):
                 four = first, first + 1, first + 2, first + 3
                 bounds = _four_distances(sketch, SKETCH_AXES, groups, tile, four)
@@ -271,7 +279,14 @@ def _search_tile(
                     queue[count] = sample = first + offset
                     is_close = _lanes_below(bounds[offset], reach) != 0
                     count += is_close & (queued_by[np.uintp(sample)] != tile)
-    return count, reach
+    else:
+        count = n_samples
+        for sample in range(n_samples):
+            queue[sample] = sample
+
+    # The padding sample fills up the last four.
+    queue[count] = queue[count + 1] = queue[count + 2] = n_samples
+    return _measure(points, groups, tile, work, done, count + 3, reach)
 
 
 @_inner
@@ -322,12 +337,17 @@ def count_errors(
     votes = np.empty(room, np.intp)
     for index in range(room):
         queued_by[index], votes[index] = -1, 0
+    work = _Work(queue, queued_by, distances, nearest)
 
-    total = 0
-    for tile in tiles:
+    total = in_vain = 0
+    for turn, tile in enumerate(tiles):
         if total > limit:
             break
-        count, reach = _search_tile(samples, subset, tile, queue, queued_by, distances, nearest)
+        # On noise the sketch rules out too little to pay its way, so it is only tried now and then.
+        prune = in_vain < 2 or turn % 16 == 0
+        count, reach = _search_tile(samples, subset, tile, prune, work)
+        if prune:
+            in_vain = in_vain + 1 if count > 0.8 * n_samples else 0
         for lane in range(LANES):
             n_voters[lane] = 0
         for row in range(count):
