@@ -216,6 +216,9 @@ def test_overlaps_holes_points_and_blanks(tmp_path, cube):
 def test_class_names_do_not_shuffle_named_classes(tmp_path, cube):
     path = write_shapes(tmp_path / "a.gpkg", on_map(BOXES), crop=["rye", "oat"])
     assert read_labels(path, cube, class_names=["Rye", "Oat"]).names == {1: "Oat", 2: "Rye"}
+    assert read_labels(path, cube, class_names={"oat": "Oats"}).names == {1: "Oats", 2: "rye"}
+    with pytest.raises(InputError, match="another of its classes"):
+        read_labels(path, cube, class_names=["Rye", "Oats"])
 
 
 def test_shapefile_parts(tmp_path, cube):

@@ -52,6 +52,7 @@ def read(tmp_path, text):
         "450.5,500,\n1050.25",
         "wavelength,450.5,500,1050.25",
         "450,5\n500\n1050,25",
+        "1;450,5\n2;500\n3;1\u202f050,25",
         "450,5;500;1.050,25",
         '"450.5"\n"500"\n"1,050.25"',
         "450.5 nm\n\n500 nm\n1050.25 nm\nEnd of list",
@@ -90,6 +91,7 @@ def test_list_in_an_array_file(tmp_path):
     ("text", "cause"),
     [
         ("none", "no numbers"),
+        ("band,nm\n1,n/a\n2,500.5\n3,550.5", "line 2: 'n/a'"),
         ("450\n#N/A\n550", "line 2: '#N/A'"),
         ("450\n5OO\n550", "line 2: '5OO'"),
         ("band;nm\n1;450\n2;\n3;550", "line 3"),

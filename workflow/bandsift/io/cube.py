@@ -72,7 +72,7 @@ def open_cube(
     coords: dict[str, Any] = {"band": order + 1, "good": ("band", good[order])}
     if centres is not None:
         coords["wavelength"] = ("band", centres[order], {"units": "nm"})
-    attrs = {"source": str(path), "stored_dtype": raster.dtype.name, "notes": notes}
+    attrs: dict[str, Any] = {"source": str(path), "stored_dtype": raster.dtype.name, "notes": notes}
     optional = {"crs": raster.crs, "transform": raster.transform, "kind": raster.kind}
     attrs |= {name: value for name, value in optional.items() if value}
     values = PhysicalValues(raster, order)
@@ -87,8 +87,8 @@ def iter_blocks(
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield (rows, values (rows, x, band)) over the whole cube, top to bottom.
 
-    A block holds at most `max_bytes`, or one row. Its memory order follows the file, and it is a
-    view if the cube is in memory. A file with tall compressed chunks is read up to `SLAB_BYTES`
+    A block holds at most `max_bytes`, or one row. Its memory order follows the file, and it may be
+    a view if the cube is in memory. A file with tall compressed chunks is read up to `SLAB_BYTES`
     ahead, so that they are not unpacked again for each block.
     """
     height, step, slab = (
@@ -100,7 +100,10 @@ def iter_blocks(
         values = read_part(cube, y=slice(top, top + slab))
         for start in range(0, len(values), step):
             block = values[start : start + step]
-            yield slice(top + start, top + start + len(block)), block
+            rows = slice(top + start, top + start + len(block))
+            # A view would keep this slab in memory while the next is read.
+            yield rows, block.copy(order="K") if slab > step else block
+        del values, block
 
 
 def read_part(cube: xr.DataArray, **parts: slice | np.ndarray) -> np.ndarray:

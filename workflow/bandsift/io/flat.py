@@ -47,7 +47,7 @@ class FlatArray:
                 start = self.offset + int(run[0]) * line_step + first * item
                 for plane, part in zip(planes.tolist(), parts, strict=True):
                     file.seek(start + plane * plane_step)
-                    if file.readinto(part.view(np.uint8) if buffer is None else buffer) != size:
+                    if file.readinto(part.data if buffer is None else buffer.data) != size:
                         raise InputError(f"{self.path} has become shorter. Copy it again.")
                     if buffer is not None:
                         stretch = np.ndarray(

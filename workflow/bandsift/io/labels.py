@@ -44,6 +44,7 @@ def read_labels(
         labels = read_roi_text(path, cube)
     else:
         labels = read_label_raster(path, cube, variable)
+    labels = replace(labels, source=str(path))
     present = np.unique(labels.codes).tolist()
     if len(present) > MAX_CLASSES:
         raise InputError(
@@ -65,7 +66,7 @@ def read_labels(
         )
     if given and (unnamed := [str(code) for code in names if code not in given]):
         notes.append(f"`class_names` has no name for the classes {', '.join(unnamed)}.")
-    return replace(labels, names=make_unique(names), notes=notes, source=str(path))
+    return replace(labels, names=make_unique(names), notes=notes)
 
 
 def make_unique(names: dict[int, str]) -> dict[int, str]:
@@ -90,13 +91,22 @@ def _given_names(labels: Labels, class_names: ClassNames | None) -> dict[int, st
     pairs = dict(
         class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names, 1)
     )
-    # Where the file already uses these names, made-up codes must not shuffle them.
     spellings = {str(name).casefold(): str(name) for name in pairs.values()}
     own = {code: name.casefold() for code, name in labels.file_names.items()}
     by_code = all(isinstance(key, int) or str(key).isdecimal() for key in pairs)
-    if labels.codes_are_made_up and by_code and set(own.values()) <= set(spellings):
+    given = {code: str(name) for key, name in pairs.items() for code in _find_codes(labels, key)}
+    if not (labels.codes_are_made_up and by_code):
+        return given
+    # Where the file already uses these names, made-up codes must not shuffle them.
+    if set(own.values()) <= set(spellings):
         return {code: spellings[name] for code, name in own.items()}
-    return {code: str(name) for key, name in pairs.items() for code in _find_codes(labels, key)}
+    for code, name in given.items():
+        if code in own and name.casefold() != own[code] and name.casefold() in own.values():
+            raise InputError(
+                f"{labels.source}: `class_names` would call the class '{labels.file_names[code]}' "
+                f"'{name}', which is another of its classes. Write it as old name: new name."
+            )
+    return given
 
 
 def _ignored_codes(labels: Labels, names: dict[int, str], ignore: Iterable[int | str]) -> list[int]:

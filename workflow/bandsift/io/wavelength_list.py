@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def read_wavelength_list(path: Path) -> tuple[np.ndarray, str | None]:
         if (values := header.numbers("wavelength")) is None:
             raise InputError(f"{path} lists no wavelengths. Give a text file, one to a line.")
         return values, header.text("wavelength units")
-    lines = read_text(path).splitlines()
+    lines = unicodedata.normalize("NFKC", read_text(path)).splitlines()
     rows = _split(lines)
     content = {line: cells for line, cells in rows.items() if not COMMENT.match(lines[line - 1])}
     if not (numeric := _lines_of_data(content)):
@@ -111,14 +112,18 @@ def _number(cell: str) -> float | None:
 
 
 def _lines_of_data(rows: dict[int, list[str]]) -> list[int]:
-    """Lines that are all numbers, or that have numbers where most lines do: not the titles."""
+    """Lines of numbers, and lines laid out as most are, perhaps with a bad cell: not the titles."""
     patterns = {
         line: tuple(_number(cell) is not None for cell in cells if cell)
         for line, cells in rows.items()
     }
     uses = Counter(patterns.values())
     usual = max(uses, key=lambda pattern: uses[pattern] * sum(pattern), default=())
-    return [line for line, has in patterns.items() if any(has) and (has == usual or all(has))]
+    return [
+        line
+        for line, has in patterns.items()
+        if any(has) and (has == usual or all(has) or (has[0] and len(has) == len(usual)))
+    ]
 
 
 def _wavelength_cells(
