@@ -32,6 +32,11 @@ class Row(NamedTuple):
         """The cells without surrounding spaces. Rows of a text file may differ in length."""
         return [cell.strip() for cell in self.text.split("\t")]
 
+    def padded(self, count: int) -> list[str]:
+        """The first `count` cells, with empty ones where the row is shorter."""
+        cells = [cell.strip() for cell in self.text.split("\t", count)[:count]]
+        return cells + [""] * (count - len(cells))
+
 
 def read_cells(path: str | Path, sheet: str | None = None) -> list[Row]:
     """The rows of a table that are not blank. Merged cells are filled.

@@ -1,0 +1,303 @@
+"""Tables of spectra: CSV, TSV, XLSX and MAT."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bandsift.errors import InputError
+from bandsift.io.cells import Row, is_workbook, read_cells, sheet_names
+from bandsift.io.table_join import join_labels
+from bandsift.io.table_layout import Axis, NoSpectraError, find_layout
+from bandsift.io.table_mat import read_mat_table
+from bandsift.io.table_parts import TableParts, list_some
+from bandsift.io.table_roles import (
+    check_spelling,
+    fill_blocks,
+    find_replicates,
+    match_column,
+    rank_labels,
+    require_column,
+)
+from bandsift.io.table_rows import read_bare_rows, read_rows
+from bandsift.io.table_transposed import read_columns
+from bandsift.io.table_words import names_a_sample, spectral_unit
+from bandsift.io.wavelength_list import read_wavelength_list
+from bandsift.io.wavelengths import to_nanometres
+
+# Past the reach of UV-Vis-NIR instruments, a bare number is as likely a wavenumber.
+LONGEST_ASSUMED_NM = 3300
+Wavelengths = str | Path | Sequence[float] | np.ndarray
+
+
+@dataclass(frozen=True)
+class SpectraTable:
+    """A table's spectra, and what stands beside them.
+
+    `columns` holds every column that is not a band, as text, a row for each spectrum.
+    `label_candidates` are the columns that could be the class, best first.
+    """
+
+    spectra: xr.DataArray
+    columns: pd.DataFrame
+    label_column: str | None
+    sample_column: str | None
+    label_candidates: list[str]
+
+
+def read_table(
+    path: str | Path,
+    *,
+    label: str | None = None,
+    sample: str | Literal[False] | None = None,
+    unit: str | None = None,
+    sheet: str | None = None,
+    labels: str | Path | None = None,
+    variable: str | None = None,
+    wavelengths: Wavelengths | None = None,
+) -> xr.DataArray:
+    """The spectra (sample, band) of a table, with NaN for empty cells.
+
+    The coordinates are `band` (1-based position in the file), `wavelength` (nm, ascending, if
+    known), `label` (if there is one) and `sample_id` (equal for replicates). `attrs["notes"]`
+    lists every assumption. Rows with no values, or no label where one is asked for, are left out.
+
+    Parameters
+    ----------
+    label : the column of classes.
+    sample : the column that identifies replicates. By default it is looked for; False says that
+        every spectrum is a sample of its own.
+    unit : nm, um or cm-1, where the file does not say.
+    sheet, variable : the sheet of a workbook, or the matrix of a MAT file, that holds the spectra.
+    labels : a second file, or a sheet of the same workbook, that holds the labels.
+    wavelengths : a list or a text file, in the order of the file's bands.
+    """
+    return load_table(
+        path,
+        label=label,
+        sample=sample,
+        unit=unit,
+        sheet=sheet,
+        labels=labels,
+        variable=variable,
+        wavelengths=wavelengths,
+    ).spectra
+
+
+def load_table(
+    path: str | Path,
+    *,
+    label: str | None = None,
+    sample: str | Literal[False] | None = None,
+    unit: str | None = None,
+    sheet: str | None = None,
+    labels: str | Path | None = None,
+    variable: str | None = None,
+    wavelengths: Wavelengths | None = None,
+) -> SpectraTable:
+    """As `read_table`, but also gives the table's other columns."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    if unit is not None and spectral_unit(unit) is None:
+        raise InputError(f"{path}: the unit '{unit}' is not known. Use nm, um or cm-1.")
+    sheets = sheet_names(path) if is_workbook(path) else []
+    labels_sheet = match_column(labels, sheets) if labels is not None else None
+    listed = _listed_wavelengths(wavelengths)
+    if path.suffix.lower() == ".mat":
+        parts = read_mat_table(path, variable, len(listed[0]) if listed else None)
+    elif variable is not None:
+        raise InputError(f"{path} is not a MAT file, so it has no variables. Remove `variable`.")
+    else:
+        searched = [name for name in sheets if name != labels_sheet]
+        parts, sheet = _read_sheets(path, [sheet] if sheet or not searched else searched)
+
+    hint = ""
+    if labels is not None:
+        file = path if labels_sheet else Path(labels).expanduser()
+        if sheets and not file.is_file():
+            raise InputError(f"'{labels}' is no file, nor a sheet of {path} ({list_some(sheets)}).")
+        added = join_labels(parts, file, labels_sheet, label, sample or None)
+        label = label or _sole_label(parts, added, sample)
+    elif others := [name for name in sheets if name != match_column(sheet, sheets)]:
+        hint = f" If the labels are on another sheet ({list_some(others)}), name it as `labels`."
+        parts.notes += [] if label else [hint.strip()]
+    if label is not None:
+        label = require_column(label, parts.columns, parts.source, hint)
+    if sample:
+        sample = require_column(sample, parts.columns, parts.source)
+    if label is not None and sample == label:
+        raise InputError(
+            f"{parts.source}: '{label}' cannot be both the class and the sample, as no class could "
+            "then be tested. Name the column that identifies one fruit or specimen as `sample`."
+        )
+
+    _fill_merged(parts, label, sample)
+    _drop_unusable_rows(parts, label)
+    sample_column, ids = _identify_samples(parts, label, sample)
+    coords: dict[str, Any] = {"sample_id": ("sample", ids)}
+    if label is not None:
+        check_spelling(parts.columns[label], parts.source)
+        coords["label"] = ("sample", parts.columns[label].to_numpy(str))
+    spectra = _as_array(parts, _nanometres(parts, listed, unit), coords)
+    candidates = rank_labels(
+        parts.columns, None if sample_column == parts.titles else sample_column
+    )
+    columns = parts.columns.reset_index(drop=True)
+    return SpectraTable(spectra, columns, label, sample_column, candidates)
+
+
+def _read_sheets(path: Path, sheets: Sequence[str | None]) -> tuple[TableParts, str | None]:
+    """The one sheet among `sheets` that holds spectra."""
+    found, refusals = {}, []
+    for sheet in sheets:
+        source = f"{path}, sheet '{sheet}'" if sheet and is_workbook(path) else str(path)
+        try:
+            found[sheet] = _read_grid(read_cells(path, sheet), source)
+        except NoSpectraError as refusal:
+            refusals.append(refusal)
+    if not found:
+        raise refusals[0]
+    if len(found) > 1:
+        raise InputError(
+            f"{path}: the sheets {list_some(map(repr, found), 12)} all hold spectra. Name one as "
+            "`sheet`."
+        )
+    sheet, parts = found.popitem()
+    if refusals:
+        parts.notes.insert(0, f"The spectra are read from sheet '{sheet}'.")
+    return parts, sheet
+
+
+def _read_grid(rows: list[Row], source: str) -> TableParts:
+    if not rows:
+        raise NoSpectraError(f"{source} is empty. Give a table of spectra.")
+    # numpy.savetxt writes its header as a comment.
+    rows[0] = Row(rows[0].line, rows[0].text.removeprefix("# "))
+    layout = find_layout(rows, source)
+    if layout is None:
+        return read_bare_rows(rows, source)
+    if isinstance(layout, Axis):
+        return read_columns(rows, layout, source)
+    return read_rows(rows, layout, source)
+
+
+def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | None:
+    names = [name for name in added if name != match_column(sample, added)]
+    choices = names if len(names) == 1 else rank_labels(parts.columns[names], None)
+    if len(choices) != 1:
+        return None
+    parts.notes.append(f"The labels are taken from '{choices[0]}'.")
+    return choices[0]
+
+
+def _fill_merged(parts: TableParts, label: str | None, sample: str | Literal[False] | None) -> None:
+    columns = parts.columns
+    ids = [sample] if sample else []
+    if sample is None:
+        ids = [name for name in columns if name == parts.titles or names_a_sample(name)]
+    for name in dict.fromkeys([*ids, *([label] if label else [])]):
+        filled = fill_blocks(columns[name], distinct=name == label)
+        if name == label and ids:
+            # A label on the first replicate alone goes for the rows of that sample below it.
+            keys = columns[ids]
+            run = ((keys != keys.shift()).any(axis=1) | (keys == "").all(axis=1)).cumsum()
+            filled = filled.where(filled != "").groupby(run).ffill().fillna("")
+        if not filled.equals(columns[name]):
+            parts.notes.append(f"Empty cells of '{name}' take the value before them, as if merged.")
+            columns[name] = filled
+
+
+def _drop_unusable_rows(parts: TableParts, label: str | None) -> None:
+    unusable = {"no values": np.isnan(parts.values).all(axis=1)}
+    if label is not None:
+        unusable[f"no '{label}'"] = (parts.columns[label] == "").to_numpy()
+    keep = np.ones(len(parts.values), bool)
+    for reason, rows in unusable.items():
+        if (rows := rows & keep).any():
+            parts.notes.append(f"Left out, with {reason}: {list_some(parts.columns.index[rows])}.")
+            keep &= ~rows
+        if not keep.any():
+            raise InputError(f"{parts.source}: the spectra have {reason}. Fill them in.")
+    if not keep.all():
+        parts.values, parts.columns = parts.values[keep], parts.columns[keep]
+
+
+def _identify_samples(
+    parts: TableParts, label: str | None, sample: str | Literal[False] | None
+) -> tuple[str | None, np.ndarray]:
+    columns, notes = parts.columns, parts.notes
+    ids = columns[sample] if sample else None
+    if sample is None:
+        sample, ids = find_replicates(columns, label, parts.titles, parts.source, notes)
+    places = columns.index.to_series()
+    if ids is None:
+        return None, places.to_numpy(str)
+    if (blank := ids == "").any():
+        notes.append(f"With no '{sample}', each a sample of its own: {list_some(places[blank])}.")
+        ids = ids.where(~blank, places)
+    if label and columns[label].groupby(ids).nunique().max() > 1:
+        notes.append(
+            f"Some values of '{sample}' come in several classes. Whether they restart in each "
+            "class or name one sample in several states, their rows stay together."
+        )
+    return sample or None, ids.to_numpy(str)
+
+
+def _listed_wavelengths(wavelengths: Wavelengths | None) -> tuple[np.ndarray, str | None] | None:
+    if isinstance(wavelengths, str | Path):
+        if not (path := Path(wavelengths).expanduser()).is_file():
+            raise InputError(f"The list of wavelengths {path} is not a file. Check the path.")
+        return read_wavelength_list(path)
+    return None if wavelengths is None else (np.asarray(wavelengths).ravel(), None)
+
+
+def _nanometres(
+    parts: TableParts, listed: tuple[np.ndarray, str | None] | None, unit: str | None
+) -> np.ndarray | None:
+    positions, stated = listed or (parts.positions, parts.unit)
+    if positions is None:
+        parts.notes.append("The file gives no wavelengths, so bands are known only by number.")
+        return None
+    if len(positions) != parts.values.shape[1]:
+        raise InputError(
+            f"{parts.source} has {parts.values.shape[1]} bands, but `wavelengths` lists "
+            f"{len(positions)}. Give one for each band."
+        )
+    if unit and stated and spectral_unit(unit) != stated:
+        parts.notes.append(f"The file speaks of {stated}, but `unit` says {unit}, which is used.")
+    if not (unit or stated) and positions.max() > LONGEST_ASSUMED_NM:
+        raise InputError(
+            f"{parts.source}: the bands run from {positions[0]:g} to {positions[-1]:g}, which may "
+            "be wavenumbers or nanometres. Set `unit` to cm-1 or nm."
+        )
+    centres, notes = to_nanometres(positions, unit or stated, parts.source)
+    parts.notes += notes
+    return centres
+
+
+def _as_array(
+    parts: TableParts, centres: np.ndarray | None, coords: dict[str, Any]
+) -> xr.DataArray:
+    values, notes = parts.values, parts.notes
+    order = np.arange(values.shape[1]) if centres is None else np.argsort(centres, kind="stable")
+    if (np.diff(order) != 1).any():
+        notes.append("The bands are put in order of wavelength, and keep their numbers.")
+    empty = np.isnan(values)
+    if (unused := empty.all(axis=0)).any():
+        notes.append(f"Left out, with no values: band {list_some(np.flatnonzero(unused) + 1)}.")
+        order, empty = order[~unused[order]], empty[:, ~unused]
+    if empty.any():
+        places = parts.columns.index[empty.any(axis=1)]
+        notes.append(f"Empty cells ({empty.sum()}) are read as no data: {list_some(places)}.")
+    if not np.array_equal(order, np.arange(values.shape[1])):
+        values = values[:, order]
+    coords["band"] = order + 1
+    if centres is not None:
+        coords["wavelength"] = ("band", centres[order], {"units": "nm"})
+    attrs = {"source": parts.source, "notes": notes}
+    return xr.DataArray(np.ascontiguousarray(values), coords, ("sample", "band"), "spectra", attrs)

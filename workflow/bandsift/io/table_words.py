@@ -1,0 +1,71 @@
+"""What the name of a column says about it."""
+
+import re
+import unicodedata
+
+from bandsift.io.wavelengths import find_unit
+
+
+def _vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+CLASS = _vocabulary(
+    "class classes classe clase klasse label labels category target variety varieties variete "
+    "variedad sorte cultivar cultivo species type group grade origin genotype treatment y"
+)
+SAMPLE = _vocabulary("sample samples specimen muestra echantillon probe amostra campione")
+THING = SAMPLE | _vocabulary(
+    "fruit berry kernel seed grain leaf plant tree tuber apple mango egg fillet bottle object "
+    "item individual animal subject patient"
+)
+IDENTIFIER = _vocabulary("id ids identifier no nr num number n code name names ref")
+REPLICATE = _vocabulary("rep reps repeat repetition replicate replica duplicate side")
+READING = _vocabulary("scan spectrum spectra measurement reading row index unnamed file filename")
+SETUP = _vocabulary("device instrument operator test train split set subset fold")
+SUMMARY = re.compile(
+    r"(?i)(mean|average|avg|median|(grand |sub)?totals?|sum|sd|std|st[d. ]*dev|min(imum)?"
+    r"|max(imum)?|count|fwhm)\W*(\(.*\))?"
+)
+_AXIS = re.compile(
+    r"(?i)wave ?(l|n)|lambda|λ|wellen|longueur d|longitud de|comprimento de|lunghezza d|raman"
+    r"|^\W*(wv?l|wn|wave|bands?|channels?)\b"
+)
+
+
+def words_of(name: str) -> set[str]:
+    """The lower-case words of 'Sample_number', 'sampleID' or 'Échantillon n°'."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()
+    spaced = re.sub(r"(sample|fruit|plant|probe)n?(?=id|n[oaur])", r"\1 ", spaced)
+    return set(re.findall(r"[a-z]+", spaced))
+
+
+def names_a_sample(name: str) -> bool:
+    """True of 'Sample Number', 'fruit', 'id' and 'oil_id'; not of 'fruit weight' or 'device id'."""
+    words = words_of(name)
+    if words & (CLASS | REPLICATE | READING | SETUP):
+        return False
+    return "id" in words or (bool(words) and words <= THING | IDENTIFIER)
+
+
+def names_a_column(name: str) -> bool:
+    """Whether a cell reads like the heading of a class or sample column."""
+    words = words_of(name)
+    return bool(words) and words <= CLASS | SAMPLE | IDENTIFIER and not re.search(r"\d", name)
+
+
+def spectral_unit(text: str) -> str | None:
+    """nm, µm or cm-1, if `text` names it."""
+    unit = find_unit(text)
+    return unit if unit in ("nm", "µm", "cm-1") else None
+
+
+def names_the_axis(name: str) -> bool:
+    return bool(_AXIS.search(name) or stated_unit([name]))
+
+
+def stated_unit(cells: list[str]) -> str | None:
+    """The first unit that a heading states. A quantity such as 'resolution 8 cm-1' is not one."""
+    headings = (cell for cell in cells if not re.search(r"\d", re.sub(r"[-−]1|1/", "", cell)))
+    return next(filter(None, map(spectral_unit, headings)), None)
