@@ -14,11 +14,13 @@ Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 TOLERANCE = np.float32(1e-3)
+# Training that needs more steps than this is given up.
 STEPS_PER_SAMPLE = 1000
 # Rows are padded to a multiple of this, which spares the vector loops their scalar tails.
 LANES = 32
 # Finite, because fastmath assumes that there are no infinities.
 BARRED = np.float32(1e12)
+# The least curvature assumed, for equal spectra have none.
 FLATTEST = np.float32(1e-12)
 
 compiled = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
@@ -56,7 +58,8 @@ def _fill_row(row: Singles, distances: Singles, members: Indices, gamma: float) 
 def _keep_top(top: np.int32, score: np.float32, index: np.int32, index_bits: np.int32) -> np.int32:
     """One step of an argmax that the compiler can vectorise, as it cannot one of floats.
 
-    Positive floats sort as their bits do, and the index rides in the last few of those.
+    Positive floats sort as their bits do, and the index rides in the last few of those:
+    `~top & index_bits` recovers it.
     """
     leading = np.int32(np.float32(score).view(np.int32) | index_bits)
     return np.int32(max(top, np.int32(leading - index)))
@@ -177,7 +180,7 @@ def train_pair(
         for m in range(count):
             few_weights[m], few_residuals[m] = weights[places[m]], residuals[places[m]]
         spent += made + _descend(distances, active[:count], positives, c, gamma, few, 3 * size)
-        steps = size // 8 + 1
+        steps = size // 8 + 1  # From now on, all members are only checked and nudged.
 
         # Summed in double precision, since large changes cancel.
         shifts = np.zeros(size)

@@ -1,28 +1,27 @@
 """An RBF SVM whose C and gamma are tuned on inner folds."""
 
 from math import isqrt
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
-from bandsift.classification.standardised import StandardisedClassifier
+from bandsift.classification.base import Classifier
+from bandsift.classification.svm import SVM
 from bandsift.classification.svm_folds import SvmErrors
 from bandsift.classification.svm_grid import Grid
 from bandsift.errors import InputError, offer_choices
 from bandsift.optimize.loop import SearchResult, check_count, minimize
 from bandsift.optimize.registry import OPTIMIZERS
-from bandsift.validation import Seed, assign_folds, cap_samples, encode_classes, encode_groups
+from bandsift.validation import Seed, assign_folds, cap_samples, encode_groups
 
 # Squared distances between standardised spectra grow with the number of bands.
 GAMMA_TIMES_BANDS = np.array([0.01, 100.0])
 
 
-class TunedSVC(StandardisedClassifier):
+class TunedSVC(Classifier):
     """Standardise, search log₁₀ C and log₁₀ gamma for the best inner accuracy, then fit an SVM.
 
     The search starts with the middle of the ranges, which stands unless another setting beats it.
@@ -52,6 +51,7 @@ class TunedSVC(StandardisedClassifier):
     history_, evaluations_ : ndarray of shape (n_iterations + 1,)
         The best such share, and the evaluations made, after the start and each iteration.
     n_evaluations_, n_tuning_samples_ : int
+    model_ : SVM
     classes_ : ndarray of shape (n_classes,)
     """
 
@@ -80,8 +80,7 @@ class TunedSVC(StandardisedClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Tune and fit on spectra (n_samples, n_bands). Samples of one group share a fold."""
         self._check_settings()
-        spectra, labels = validate_data(self, X, y, dtype=np.float64)
-        _, classes = encode_classes(labels)
+        spectra, classes = self._check_training_data(X, y)
         group_of = encode_groups(groups, len(classes))
         rng = check_random_state(self.random_state)
         kept = cap_samples(classes, group_of, self.max_samples, rng)
@@ -102,10 +101,11 @@ class TunedSVC(StandardisedClassifier):
         self.evaluations_ = result.evaluations
         self.n_evaluations_ = result.n_evaluations
         self.n_tuning_samples_ = len(kept)
-        return super().fit(X, y)
+        self.model_ = SVM(self.C_, self.gamma_).fit(spectra, classes)
+        return self
 
-    def _make_model(self, n_samples: int) -> SVC:
-        return SVC(C=self.C_, gamma=self.gamma_, random_state=0)
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        return self.model_._classify(spectra)
 
     def _check_settings(self) -> None:
         if self.optimizer not in (names := [*OPTIMIZERS, "grid"]):
