@@ -24,6 +24,7 @@ from bandsift.validation import encode_classes, encode_groups
 # The kernel compares group numbers as float32, which counts exactly up to here.
 MAX_SAMPLES = 2**24
 SAMPLES_FOR_AXES = 2000
+TILES_WORTH_A_SKETCH = 6
 TILES_WORTH_A_THREAD = 32
 
 
@@ -89,7 +90,7 @@ class KnnAccuracy:
         limits = n_samples - np.searchsorted(possible, minimum)
         # With too few masks to go round, the threads share each mask instead.
         spread = map_threads if len(masks) >= thread_count() else map
-        errors = spread(lambda i: self._count_errors(masks[i], limits[i]), range(len(masks)))
+        errors = spread(lambda job: self._count_errors(*job), zip(masks, limits, strict=True))
         return possible[n_samples - np.minimum(np.fromiter(errors, np.intp), limits + 1)]
 
     def _count_errors(self, mask: NDArray[np.bool_], limit: int) -> int:
@@ -108,12 +109,13 @@ class KnnAccuracy:
         )
 
     def _subset(self, bands: NDArray[np.intp]) -> Subset:
-        # The principal axes of all bands, cut down to these, are close to the subset's own.
-        # LAPACK makes them orthonormal again; on a small table, numpy's `qr` outlasts the search.
-        axes = dorgqr(*dgeqrf(self._axes[bands, : len(bands)])[:2])[0]
-        basis = np.zeros((len(bands), SKETCH_AXES), dtype=np.float32)
-        basis[:, : axes.shape[1]] = axes
         n_tiles = len(self._samples.tiles)
+        basis = np.zeros((len(bands), SKETCH_AXES), dtype=np.float32)
+        if n_tiles >= TILES_WORTH_A_SKETCH:
+            # The principal axes of all bands, cut down to these, are close to the subset's own.
+            # QR makes them orthonormal again. numpy's takes longer than a small table's search.
+            axes = dorgqr(*dgeqrf(self._axes[bands, : len(bands)])[:2])[0]
+            basis[:, : axes.shape[1]] = axes
         subset = Subset(
             bands,
             _aligned(n_tiles, len(bands) + 1),

@@ -27,7 +27,7 @@ from numpy.typing import NDArray
 LANES = 16
 SKETCH_AXES = 8
 BOX_AXES = 4
-BATCH = 32
+BATCH = 32  # samples to queue before measuring them
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
@@ -89,6 +89,10 @@ def _emit_address(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
 
+def _emit_store(builder: Any, data: Any, offset: Any, x: Any) -> None:
+    builder.store(x, _emit_address(builder, data, offset), align=4)
+
+
 def _emit_fill(builder: Any, value: Any) -> Any:
     zeros = ir.VectorType(ir.IntType(32), LANES)(None)
     first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
@@ -110,9 +114,7 @@ def _emit_below(builder: Any, x: Any, y: Any) -> Any:
 _FUSED = ("contract",)
 # Arrays are C-contiguous, and offsets count elements from their start.
 _load = _instruction(_lanes, lambda b, data, at: b.load(_emit_address(b, data, at), align=4))
-_store = _instruction(
-    types.void, lambda b, data, at, x: b.store(x, _emit_address(b, data, at), align=4) and None
-)
+_store = _instruction(types.void, _emit_store)
 _fill = _instruction(_lanes, _emit_fill)
 _fill_from = _instruction(_lanes, lambda b, data, at: _emit_fill(b, b.load(b.gep(data, [at]))))
 _add = _instruction(_lanes, lambda b, x, y: b.fadd(x, y, flags=_FUSED))
@@ -123,11 +125,12 @@ _most = _instruction(_lanes, lambda b, x, y: _emit_extreme(b, "maxnum", x, y))
 _infinite_where_equal = _instruction(
     _lanes, lambda b, x, p, q: b.select(b.fcmp_ordered("==", p, q), _VECTOR([np.inf] * LANES), x)
 )
-_lanes_below = _instruction(types.int64, _emit_below)
+_lanes_below = _instruction(types.int64, _emit_below)  # a bit for each lane where x < y
 _first_lane = _instruction(types.int64, lambda b, bits: b.cttz(bits, cgutils.true_bit))
 
 _compiled = njit(nogil=True, cache=True)
-_inner = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Python never calls these, so no compile time goes on wrappers.
+_inner = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore
 
 
 @_compiled
@@ -362,7 +365,7 @@ def count_errors(
         for lane in range(min(LANES, n_samples - tile * LANES)):
             sample, found = tile * LANES + lane, voters[lane]
             lead = _lead(classes, classes[sample], found, n_voters[lane], votes)
-            # Which voters are the surplus ones matters only in a close vote.
+            # Near ties leave more than k voters; which are surplus matters only in a close vote.
             surplus = n_voters[lane] - k
             if -surplus <= lead < surplus:
                 _bring_nearest_forward(samples, subset.bands, sample, found, n_voters[lane])
