@@ -98,8 +98,10 @@ def compare_results(n_samples: int, budget: int) -> list[dict]:
 def measure_capped(n_samples: int, max_samples: int, iterations: int) -> dict:
     X, _, y, _ = split(n_samples, 15)
     model = TunedSVC(iterations=iterations, max_samples=max_samples, random_state=0)
-    tracemalloc.start()
     seconds, _ = timed(lambda: model.fit(X, y))
+    # Tracing slows every allocation, and a search's length does not affect its memory.
+    tracemalloc.start()
+    model.set_params(max_evaluations=4).fit(X, y)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return {
@@ -125,7 +127,7 @@ def main() -> None:
     with threads(2):
         print_table(
             "Searches at an equal budget, on one split",
-            compare_results(150, 16) if quick else compare_results(1000, 441),
+            compare_results(150, 16) if quick else compare_results(1000, 225),
         )
         print_table(
             "Past the cap on tuning samples, two threads",

@@ -211,7 +211,7 @@ def test_ranges_are_respected():
         ({"c_range": (10, 1)}, r"c_range.*lowest first, not \(10, 1\)"),
         ({"gamma_range": (0, 1)}, "gamma_range"),
         ({"gamma_range": 1}, "gamma_range"),
-        ({"c_range": (1e9, 1e10), "gamma_range": (1e-3, 1e-2)}, "converged for no setting"),
+        ({"c_range": (1e7, 1e8), "gamma_range": (1e-3, 1e-2)}, "converged for no setting"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

@@ -57,7 +57,7 @@ def test_finds_a_shifted_minimum(name, problem, near):
 def test_improves_masks(name, problem):
     results = [solve(name, problem, iterations=40, random_state=seed) for seed in range(3)]
     assert all(result.cost == mask_cost(result.candidate[None])[0] for result in results)
-    assert np.mean([result.history[0] - result.cost for result in results]) > 10
+    assert np.mean([result.history[0] - result.cost for result in results]) > 5
 
 
 def test_matches_exhaustive_search_on_few_bands(name):

@@ -49,9 +49,7 @@ class SvmErrors:
 
     def __call__(self, settings: Doubles, bars: Doubles) -> list[float]:
         """The errors for each row (log₁₀ C, log₁₀ gamma) of `settings`."""
-        return map_threads(
-            lambda row: self.count(*10.0 ** settings[row], bar=bars[row]), range(len(settings))
-        )
+        return map_threads(lambda row: self.count(*row), np.column_stack([10.0**settings, bars]))
 
     def count(self, c: float, gamma: float, bar: float = np.inf) -> float:
         """The errors, counted only until they exceed `bar`; +inf if training does not converge."""

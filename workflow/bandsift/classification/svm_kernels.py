@@ -109,7 +109,7 @@ def _descend(
             violations = np.int32(violations | (gap >= TOLERANCE))
         if not violations:
             return made
-        j = ~top & index_bits
+        j = int(~top & index_bits)
         if not cached[j]:
             _fill_row(cache[j], distances[members[j]], members, gamma)
             cached[j] = True
@@ -129,14 +129,14 @@ def _descend(
         for t in range(width):
             residuals[t] -= moved * (cache[i, t] - cache[j, t])
             top = _keep_top(top, residuals[t] - level - no_rise[t], np.int32(t), index_bits)
-        i = ~top & index_bits
+        i = int(~top & index_bits)
     return steps
 
 
 @compiled
 def _extremes(
     weights: Doubles, residuals: Singles, n_positive: int, c: float
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """The highest residual whose weight can rise, and the lowest whose weight can fall."""
     highest, lowest = -BARRED, BARRED
     for t in range(len(weights)):
@@ -167,10 +167,10 @@ def train_pair(
         made = _descend(distances, members, n_positive, c, gamma, state, steps)
         highest, lowest = _extremes(weights, residuals, n_positive, c)
         if made < steps or highest <= lowest:
-            return weights, (highest + lowest) / 2, True
+            return weights, float(highest + lowest) / 2, True
 
         # Shrinking: work for a while on only the members whose weights are still in question.
-        count = positives = np.intp(0)
+        count = positives = 0 * size  # Not a literal, for which numba would compile callees twice.
         for t in range(size):
             if lowest <= residuals[t] <= highest:
                 places[count], active[count] = t, members[t]

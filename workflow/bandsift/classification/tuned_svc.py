@@ -88,7 +88,7 @@ class TunedSVC(Classifier):
         _check_folds(classes[kept], folds)
 
         standardised = StandardScaler().fit(spectra).transform(spectra[kept])
-        box = self._box(n_bands=max(1, np.count_nonzero(np.ptp(spectra, axis=0))))
+        box = self._box(n_bands=int(np.count_nonzero(np.ptp(spectra, axis=0))) or 1)
         result = self._search(SvmErrors(standardised, classes[kept], folds), box, rng)
         if result.cost == np.inf:
             raise InputError(
@@ -121,9 +121,9 @@ class TunedSVC(Classifier):
         """Rows for the lower and upper bounds; columns for log₁₀ C and log₁₀ gamma."""
         gamma_range = GAMMA_TIMES_BANDS / n_bands if self.gamma_range is None else self.gamma_range
         for setting, ends in {"c_range": self.c_range, "gamma_range": gamma_range}.items():
-            if np.shape(ends) != (2,) or not 1e-12 <= ends[0] <= ends[1] <= 1e12:
+            if np.shape(ends) != (2,) or not 1e-8 <= ends[0] <= ends[1] <= 1e8:
                 raise InputError(
-                    f"{setting} must be two numbers from 1e-12 to 1e12, lowest first, not {ends!r}."
+                    f"{setting} must be two numbers from 1e-8 to 1e8, lowest first, not {ends!r}."
                 )
         return np.log10(np.column_stack([self.c_range, gamma_range]))
 

@@ -72,7 +72,9 @@ def minimize(
         Positions to include in the first population.
     random_state : int, RandomState or None
     """
-    algorithm = optimizer if isinstance(optimizer, type) else load_optimizer(optimizer)
+    algorithm: type[Optimizer] = (
+        optimizer if isinstance(optimizer, type) else load_optimizer(optimizer)
+    )
     name = optimizer if isinstance(optimizer, str) else algorithm.__name__
     check_count(f"population (for {name})", population, algorithm.smallest_population)
     check_count("iterations", iterations, 1)
