@@ -9,6 +9,7 @@ include: "rules/paths.smk"
 include: "rules/samples.smk"
 include: "rules/prepare.smk"
 include: "rules/models.smk"
+include: "rules/export.smk"
 include: "rules/report.smk"
 
 
@@ -16,6 +17,7 @@ rule all:
     default_target: True
     input:
         plan.files(REPORT),
+        plan.predictions(PREDICTION),
         SUMMARY,
 
 

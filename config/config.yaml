@@ -33,6 +33,7 @@ datasets:
   # grapes: {table: data/grapes.csv, label: variety, sample: fruit}
   # farm: {cube: flight.hdr, labels: plots.gpkg, field: crop}
   # trays: {captures: scans.csv}
+  # farms: {combine: [north-farm, south-farm]}
 
 # `train` is the share used for training: unless given, 0.3 of a scene and 0.7 of anything else.
 splits:
@@ -44,6 +45,8 @@ splits:
   kennard-stone: {method: kennard-stone, train: 0.75}
   # The dataset's own `labels` and `test_labels`.
   given: {method: given}
+  # Each part of a combined dataset is held out in turn.
+  by-dataset: {method: holdout, column: dataset}
   # by-day: {method: holdout, column: day}
 
 # Isolation Forest removes this share of each class's training samples; 0 switches it off.
@@ -61,6 +64,10 @@ preprocess:
   asls: [{method: asls}]
   wavelet: [{method: wavelet}]
   haar: [{method: haar}]
+  # Scenes only: texture and gradient features, joined to the spectrum for selectors to choose from.
+  glrlm: [{method: features, sift: false}]
+  sift: [{method: features, glrlm: false}]
+  glrlm-sift: [{method: features}]
   # dry: [{method: drop, ranges: [[1340, 1460], [1790, 1960]]}, {method: snv}]
 
 selectors:
@@ -98,6 +105,11 @@ classifiers:
   knn: {method: knn, neighbors: 5}
   svm: {method: svm, C: 100, gamma: auto}
   plsda: {method: plsda}
+  bayes: {method: bayes}
+  # A weighted vote of svm, knn and bayes.
+  ensemble: {method: ensemble}
+  # Scenes only: the spectrum smoothed over several scales around each pixel.
+  multiscale: {method: multiscale, radius: 8}
   # C and gamma tuned on inner folds, by any optimiser above or by a grid.
   gwo-svm: {method: tuned-svm, optimizer: gwo}
   zebra-svm: {method: tuned-svm, optimizer: zebra}
@@ -108,5 +120,15 @@ classifiers:
 # To compare optimisers fairly, give every search the same number of evaluations.
 # max_evaluations: {selection: 3000, tuning: 450}
 
+# results/<dataset>/model.skops holds the pipeline that inner validation chooses, unless named here.
+# export: {indian-pines: raw/floating/svm}
+
+# Apply a dataset's model to new data, as `bandsift predict` does.
+# predictions:
+#   june: {dataset: farm, input: june-flight.hdr}
+
 # Two-dimensional views of tables and trays. UMAP is drawn when the `umap` extra is installed.
 embeddings: [pca, tsne, umap]
+
+# Which pipelines the report maps a scene with: recommended, or all.
+maps: recommended

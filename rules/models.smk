@@ -16,6 +16,7 @@ rule train_classifier:
     """Fit a classifier on the chosen bands."""
     input:
         runner.sources("train_classifier"),
+        samples=SAMPLES,
         training=TRAINING,
         selection=SELECTION,
     output:

@@ -16,6 +16,16 @@ TRAINING = PREPROCESS + "/training.nc"
 SELECTION = SELECTOR + "/selection.nc"
 MODEL = CLASSIFIER + "/model.nc"
 SCORES = CLASSIFIER + "/scores.nc"
+CHOICE = DATASET + "/choice.nc"
+CHOSEN_NAME = DATASET + "/choice.txt"
+# The refit on every labelled sample passes through the same rules as any repeat.
+FINAL_TRAINING, FINAL_SELECTION, FINAL_MODEL = (
+    path.replace("{split}/{repeat}", "final/all") for path in (TRAINING, SELECTION, MODEL)
+)
+EXPORTED = DATASET + "/model.skops"
+EXPORTED_BY_NAME = DATASET + "/models/{preprocess}.{selector}.{classifier}.skops"
+OWN_MAP = DATASET + "/map.tif"
+PREDICTION = "results/predictions/{prediction}.{suffix}"
 MAP = DATASET + "/{split}/map.nc"
 EMBEDDINGS = DATASET + "/embeddings.nc"
 REPORT = DATASET + "/report.html"
@@ -24,10 +34,12 @@ SUMMARY = "results/summary.csv"
 
 
 wildcard_constraints:
-    dataset="[^/]+",
-    tray="[^/]+",
-    split="[^/]+",
-    repeat=r"[1-9]\d*",
-    preprocess="[^/]+",
-    selector="[^/]+",
-    classifier="[^/]+",
+    dataset="[^/.]+",
+    tray="[^/.]+",
+    split="[^/.]+",
+    repeat=r"[1-9]\d*|inner-\d|all",
+    preprocess="[^/.]+",
+    selector="[^/.]+",
+    classifier="[^/.]+",
+    prediction="[^/.]+",
+    suffix="tif|csv",

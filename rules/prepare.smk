@@ -3,6 +3,7 @@ rule split_samples:
     input:
         runner.sources("split_samples"),
         samples=SAMPLES,
+        outer=lambda w: plan.outer_split(SPLIT, **w),
     output:
         result=SPLIT,
     log:

@@ -1,12 +1,12 @@
 rule map_scene:
-    """Classify every pixel with the split's leading pipeline, as fitted in the first repeat."""
+    """Classify every pixel with the recommended pipeline, as fitted in the split's first repeat."""
     input:
         runner.sources("map_scene"),
         samples=SAMPLES,
-        scores=plan.gather(SCORES),
-        trainings=plan.gather(TRAINING, repeat=1),
-        selections=plan.gather(SELECTION, repeat=1),
-        models=plan.gather(MODEL, repeat=1),
+        choice=CHOSEN_NAME,
+        trainings=plan.gather(TRAINING, repeat="1"),
+        selections=plan.gather(SELECTION, repeat="1"),
+        models=plan.gather(MODEL, repeat="1"),
     output:
         result=MAP,
     log:
@@ -35,13 +35,17 @@ rule write_report:
         samples=SAMPLES,
         splits=plan.gather(SPLIT),
         outliers=plan.gather(OUTLIERS),
-        trainings=plan.gather(TRAINING, repeat=1),
+        trainings=plan.gather(TRAINING, repeat="1"),
         selections=plan.gather(SELECTION),
         models=plan.gather(MODEL),
         scores=plan.gather(SCORES),
-        maps=lambda w: plan.files(MAP, **w) if plan.is_scene(w.dataset) else [],
-        embeddings=lambda w: [] if plan.is_scene(w.dataset) else EMBEDDINGS.format(**w),
-        spectra=lambda w: SPECTRA.format(**w) if plan.trays(w.dataset) else [],
+        choice=CHOICE,
+        final=chosen(FINAL_SELECTION),
+        exported=EXPORTED,
+        own_map=lambda w: plan.own_maps(OWN_MAP, w.dataset),
+        maps=lambda w: plan.files(MAP, **w) if plan.study.is_scene(w.dataset) else [],
+        embeddings=lambda w: [] if plan.study.is_scene(w.dataset) else EMBEDDINGS.format(**w),
+        spectra=lambda w: SPECTRA.format(**w) if plan.sources.trays(w.dataset) else [],
     output:
         page=REPORT,
         headline=HEADLINE,

@@ -28,8 +28,9 @@ rule read_samples:
     """Gather the labelled spectra of a scene, a table or a set of trays."""
     input:
         runner.sources("read_samples"),
-        download=lambda w: DOWNLOAD.format(**w) if plan.is_downloaded(w.dataset) else [],
-        trays=lambda w: expand(OBJECTS, dataset=w.dataset, tray=plan.trays(w.dataset)),
+        download=lambda w: DOWNLOAD.format(**w) if plan.sources.is_downloaded(w.dataset) else [],
+        trays=lambda w: expand(OBJECTS, dataset=w.dataset, tray=plan.sources.trays(w.dataset)),
+        parts=lambda w: expand(SAMPLES, dataset=plan.sources.parts(w.dataset)),
     output:
         result=SAMPLES,
     log:

@@ -30,7 +30,7 @@ def test_outputs_equal_pls_regression_on_one_hot_classes(crops):
     names = np.array(["corn", "grass", "soy", "woods"])
     plsda = PLSDA(6).fit(X[::2], names[y[::2]])
     expected = oracle(6).fit(X[::2], np.eye(4)[y[::2]]).predict(X)
-    assert_allclose(plsda.decision_function(X), expected, atol=1e-8)
+    assert_allclose(X @ plsda.coef_.T + plsda.intercept_, expected, atol=1e-8)
     assert_array_equal(plsda.predict(X), names[expected.argmax(axis=1)])
 
 
@@ -70,4 +70,4 @@ def test_constant_spectra_give_the_largest_class():
 def test_round_trip_through_skops(crops):
     plsda = PLSDA().fit(*crops)
     loaded = skops.io.loads(skops.io.dumps(plsda), trusted=[PLSDA])
-    assert_array_equal(loaded.decision_function(crops[0]), plsda.decision_function(crops[0]))
+    assert_array_equal(loaded.classify(crops[0])[1], plsda.classify(crops[0])[1])

@@ -161,7 +161,7 @@ def test_replicates_stay_in_one_fold():
 def test_tunes_on_a_capped_sample_and_fits_on_all(inner):
     X, y = blobs((300, 200, 3), spread=3)
     model = quick(max_samples=50).fit(X, y, groups=np.arange(503) // 2)
-    assert model.n_tuning_samples_ == len(inner[0]) == 50
+    assert model.n_samples_used_ == len(inner[0]) == 50
     assert (inner[1] == 2).sum() == 3
     assert model.model_.n_support_.sum() > 50
 

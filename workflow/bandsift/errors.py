@@ -1,7 +1,10 @@
 """Errors that are the user's to fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import TypeVar
+
+Entry = TypeVar("Entry")
 
 
 class InputError(ValueError):
@@ -16,3 +19,9 @@ def offer_choices(given: object, choices: Iterable[object], most: int = 40) -> s
     hint = f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""
     listed = ", ".join(names[:most]) + (", …" if len(names) > most else "")
     return f"{hint}Choices: {listed or 'none'}."
+
+
+def look_up(entries: Mapping[str, Entry], name: str, kind: str) -> Entry:
+    if name not in entries:
+        raise InputError(f"'{name}' is no {kind}. {offer_choices(name, entries)}")
+    return entries[name]

@@ -17,3 +17,8 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding=encoding)

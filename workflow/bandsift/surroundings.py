@@ -48,6 +48,19 @@ class Surroundings:
             raise InputError(f"positions must be (row, column) pairs inside the {shape} scene.")
         return cls(read, shape, positions)
 
+    @classmethod
+    def flat(cls, spectra: NDArray, radius: int) -> Self:
+        """For spectra without a scene: a row of squares, each filled with one spectrum."""
+        side = 2 * radius + 1
+        shape = (side, side * len(spectra))
+
+        def read(rows: slice, columns: slice) -> NDArray:
+            line = spectra[np.arange(*columns.indices(shape[1])) // side]
+            return np.tile(line, (len(range(side)[rows]), 1, 1))
+
+        centres = np.arange(radius, shape[1], side)
+        return cls(read, shape, np.column_stack([np.full_like(centres, radius), centres]))
+
     def take(self, samples: NDArray) -> Self:
         """The same scene around some of the samples."""
         return replace(self, positions=self.positions[samples])
@@ -77,6 +90,20 @@ class Surroundings:
             top, left = rows.min(), columns.min()
             values = self.read(slice(top, rows.max() + 1), slice(left, columns.max() + 1))
             yield Tile(values[np.ix_(rows - top, columns - left)], positions - start, samples)
+
+    def describe(self, radius: int, work: Callable[[Tile], NDArray]) -> NDArray:
+        """The rows that `work` gives for each tile's positions, in the order of the samples."""
+        result = None
+        for tile in self.tiles(radius):
+            missing = np.isnan(tile.values[(*tile.positions.T, 0)])
+            if missing.any():
+                row, column = self.positions[tile.samples[missing][0]]
+                raise InputError(f"The scene has no data at row {row}, column {column}.")
+            rows = work(tile)
+            if result is None:
+                result = np.empty((len(self.positions), *rows.shape[1:]), rows.dtype)
+            result[tile.samples] = rows
+        return np.asarray(result)
 
 
 def _mirror(indices: NDArray[np.intp], size: int) -> NDArray[np.intp]:

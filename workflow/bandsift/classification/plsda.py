@@ -1,20 +1,21 @@
 """Partial least squares discriminant analysis."""
 
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bandsift.classification.base import Classifier
 from bandsift.pls import PLS, one_hot, rows_by_fold
-from bandsift.validation import Seed, assign_folds, encode_classes, encode_groups
+from bandsift.validation import Seed, assign_folds, encode_groups
 
 
-class PLSDA(ClassifierMixin, BaseEstimator):
+class PLSDA(Classifier):
     """Regress one-hot classes on centred spectra by PLS, and predict the largest output.
+
+    Confidence is that output, clipped to between 0 and 1.
 
     Parameters
     ----------
@@ -51,8 +52,7 @@ class PLSDA(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to spectra of shape (samples, bands)."""
-        spectra, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
-        self.classes_, classes = encode_classes(labels)
+        spectra, classes = self._check_training_data(X, y)
         regression = PLS(spectra, one_hot(classes))
         if self.n_components is None:
             check_scalar(self.max_components, "max_components", Integral, min_val=1)
@@ -72,17 +72,6 @@ class PLSDA(ClassifierMixin, BaseEstimator):
         self.intercept_ = model.y_mean - self.coef_ @ model.x_mean
         return self
 
-    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Outputs of shape (samples, classes); for two classes, the second less the first."""
-        outputs = self._outputs(X)
-        return outputs[:, 1] - outputs[:, 0] if len(self.classes_) == 2 else outputs
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """The class of each spectrum."""
-        largest = self._outputs(X).argmax(axis=1)
-        return self.classes_[largest]
-
-    def _outputs(self, X: ArrayLike) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        spectra = validate_data(self, X, dtype=np.float64, reset=False)
-        return spectra @ self.coef_.T + self.intercept_
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        outputs = spectra @ self.coef_.T + self.intercept_
+        return outputs.argmax(axis=1), outputs.max(axis=1).clip(0, 1)

@@ -50,7 +50,7 @@ class TunedSVC(Classifier):
         The share of tuning samples classified correctly when held out. Optimistic, as it chose.
     history_, evaluations_ : ndarray of shape (n_iterations + 1,)
         The best such share, and the evaluations made, after the start and each iteration.
-    n_evaluations_, n_tuning_samples_ : int
+    n_evaluations_, n_samples_used_ : int
     model_ : SVM
     classes_ : ndarray of shape (n_classes,)
     """
@@ -100,7 +100,7 @@ class TunedSVC(Classifier):
         self.best_score_ = float(self.history_[-1])
         self.evaluations_ = result.evaluations
         self.n_evaluations_ = result.n_evaluations
-        self.n_tuning_samples_ = len(kept)
+        self.n_samples_used_ = len(kept)
         self.model_ = SVM(self.C_, self.gamma_).fit(spectra, classes)
         return self
 

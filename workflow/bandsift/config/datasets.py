@@ -1,7 +1,7 @@
 """The kinds of dataset, and the ways to split them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -19,7 +19,7 @@ from bandsift.errors import offer_choices
 
 
 class Dataset(Settings):
-    is_scene: ClassVar[bool] = False
+    pass
 
 
 class Calibration(Settings):
@@ -27,13 +27,15 @@ class Calibration(Settings):
     saturation: Positive | None = None
 
 
-class PublicScene(Dataset):
-    is_scene = True
+class AnyScene(Dataset):
+    max_pixels: Annotated[int, Field(ge=100)] | None = None
+
+
+class PublicScene(AnyScene):
     scene: str
 
 
-class Scene(Dataset, Calibration):
-    is_scene = True
+class Scene(AnyScene, Calibration):
     cube: File
     labels: File
     test_labels: File | None = None
@@ -81,11 +83,16 @@ class Trays(Dataset, Calibration):
     objects: Objects = Objects()
 
 
+class Combined(Dataset):
+    combine: Annotated[list[str], Field(min_length=2)]
+
+
 KINDS: Mapping[str, type[Dataset]] = {
     "cube": Scene,
     "table": Table,
     "captures": Trays,
     "scene": PublicScene,
+    "combine": Combined,
 }
 
 
@@ -101,10 +108,6 @@ def _by_kind(given: Any) -> Dataset:
 class Split(Settings):
     method: str
 
-    def fault_with(self, dataset: Dataset) -> str | None:
-        """Why this split cannot be applied to the dataset, if it cannot."""
-        return None
-
 
 class ShareSplit(Split):
     train: Fraction | None = None
@@ -114,16 +117,10 @@ class SpatialSplit(ShareSplit):
     block: Count = 16
     gap: Annotated[int, Field(ge=0)] = 8
 
-    def fault_with(self, dataset: Dataset) -> str | None:
-        return None if dataset.is_scene else "it has no pixel positions"
-
 
 class HoldoutSplit(ShareSplit):
     column: str
     test: Several[str] | None = None
-
-    def fault_with(self, dataset: Dataset) -> str | None:
-        return "a scene has no columns to hold out by" if dataset.is_scene else None
 
 
 SPLITS: Mapping[str, type[Split]] = {

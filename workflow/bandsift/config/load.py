@@ -8,6 +8,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from bandsift.config.consistency import find_faults
 from bandsift.config.datasets import KINDS
 from bandsift.config.study import SECTIONS, Study
 from bandsift.errors import InputError
@@ -61,10 +62,13 @@ def read_config(path: Path) -> dict[str, Any]:
 def load_study(given: Mapping[str, Any]) -> Study:
     """Merge a user's settings over the shipped ones, and check the result."""
     try:
-        return Study.model_validate(_merge(read_config(DEFAULTS), given))
+        study = Study.model_validate(_merge(read_config(DEFAULTS), given))
+        faults = find_faults(study)
     except ValidationError as error:
-        lines = "\n".join(map(_explain, error.errors())).splitlines()
-        raise InputError("\n  ".join(["The config has faults:", *lines])) from None
+        faults = list(map(_explain, error.errors()))
+    if faults:
+        raise InputError("\n  ".join(["The config has faults:", *faults]))
+    return study
 
 
 def _merge(shipped: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

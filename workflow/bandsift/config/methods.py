@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bandsift.config.fields import Count, Fraction, Positive, Settings, by_method, one_of
+from bandsift.errors import offer_choices
 from bandsift.optimize.registry import OPTIMIZERS
 
 
@@ -21,6 +22,7 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 Interval = Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
 Folds = Annotated[int, Field(ge=2)]
 SampleCap = Annotated[int, Field(ge=50)]
+WITH_FEATURES = "bandsift.classification.with_features:WithFeatures"
 
 
 class Method(Settings):
@@ -36,6 +38,11 @@ class Method(Settings):
         """The modules that are loaded by name, which the import graph cannot show."""
         paths = [self.estimator, OPTIMIZERS.get(getattr(self, "optimizer", ""))]
         return [path.partition(":")[0] for path in paths if path]
+
+    @property
+    def window_radius(self) -> int:
+        """How far from a pixel the method looks, as its estimator's `radius` says."""
+        return 0
 
 
 class Search(Method):
@@ -76,7 +83,7 @@ class LinearBaseline(Method):
 
 class AsLS(Method):
     estimator = "bandsift.preprocessing.asls:AsLS"
-    smoothness: Positive | None = None
+    smoothness: Annotated[float, Field(gt=0, le=1e10)] | None = None
     asymmetry: Fraction | None = None
     iterations: Count | None = None
 
@@ -84,7 +91,10 @@ class AsLS(Method):
 def _known_wavelet(name: str) -> str:
     import pywt
 
-    return one_of(pywt.wavelist(kind="discrete")).func(name)  # type: ignore[call-arg]
+    names = [name for family in ("haar", "db", "sym", "coif") for name in pywt.wavelist(family)]
+    if name not in names:
+        raise ValueError(f"unknown name '{name}'. {offer_choices(name, names, most=8)}")
+    return name
 
 
 class WaveletDenoise(Method):
@@ -95,12 +105,30 @@ class WaveletDenoise(Method):
 
 class Haar(Method):
     estimator = "bandsift.preprocessing.haar:Haar"
-    levels: Count | None = None
+    levels: Annotated[int, Field(ge=1, le=16)] | None = None
 
 
 class DropRanges(Method):
     estimator = "bandsift.preprocessing.drop:DropRanges"
     ranges: list[Annotated[tuple[float, float], AfterValidator(_ascending)]]
+
+
+class Features(Method):
+    estimator = "bandsift.features.spatial:SpatialFeatures"
+    method: str = "features"
+    spectrum: bool = True
+    glrlm: bool = True
+    sift: bool = True
+
+    @model_validator(mode="after")
+    def _adds_something(self) -> Self:
+        if not (self.glrlm or self.sift):
+            raise ValueError("switch on `glrlm`, `sift` or both, or leave the features out.")
+        return self
+
+    @property
+    def window_radius(self) -> int:
+        return 8 if self.sift else 4
 
 
 class AllBands(Method):
@@ -146,18 +174,40 @@ class BSSV(Method):
     reading: Annotated[str, one_of(["dissimilar", "lowest"])] | None = None
 
 
-class KNN(Method):
+class SpectralClassifier(Method):
+    """Sees one spectrum, unless `features` of the chosen bands are put in front of it."""
+
+    features: Features | None = None
+
+    def describe(self) -> dict[str, Any]:
+        own = super().describe()
+        if self.features is None:
+            return own
+        del own["parameters"]["features"]
+        parts = {"classifier": own, "features": self.features.describe()}
+        return {"estimator": WITH_FEATURES, "parameters": parts}
+
+    def modules(self) -> list[str]:
+        added = [WITH_FEATURES.partition(":")[0], *self.features.modules()] if self.features else []
+        return super().modules() + added
+
+    @property
+    def window_radius(self) -> int:
+        return self.features.window_radius if self.features else 0
+
+
+class KNN(SpectralClassifier):
     estimator = "bandsift.classification.knn:KNN"
     neighbors: Count | None = None
 
 
-class SVM(Method):
+class SVM(SpectralClassifier):
     estimator = "bandsift.classification.svm:SVM"
     C: Positive | None = None
     gamma: Positive | Literal["auto"] | None = None
 
 
-class TunedSVC(Search):
+class TunedSVC(SpectralClassifier, Search):
     estimator = "bandsift.classification.tuned_svc:TunedSVC"
     optimizer: Annotated[str, one_of([*OPTIMIZERS, "grid"])] = "gwo"
     cv: Folds | None = None
@@ -165,11 +215,29 @@ class TunedSVC(Search):
     gamma_range: Interval | None = None
 
 
-class PLSDA(Method):
+class PLSDA(SpectralClassifier):
     estimator = "bandsift.classification.plsda:PLSDA"
     n_components: Count | None = None
     max_components: Count | None = None
     cv: Folds | None = None
+
+
+class Bayes(SpectralClassifier):
+    estimator = "bandsift.classification.bayes:NaiveBayes"
+
+
+class Ensemble(SpectralClassifier):
+    estimator = "bandsift.classification.ensemble:VotingEnsemble"
+    cv: Folds | None = None
+
+
+class Multiscale(Method):
+    estimator = "bandsift.classification.multiscale:MultiscaleClassifier"
+    radius: Annotated[int, Field(ge=1, le=32)] = 8
+
+    @property
+    def window_radius(self) -> int:
+        return self.radius
 
 
 STEPS: Mapping[str, type[Method]] = {
@@ -181,6 +249,7 @@ STEPS: Mapping[str, type[Method]] = {
     "wavelet": WaveletDenoise,
     "haar": Haar,
     "drop": DropRanges,
+    "features": Features,
 }
 SELECTORS: Mapping[str, type[Method]] = {
     "all": AllBands,
@@ -196,6 +265,9 @@ CLASSIFIERS: Mapping[str, type[Method]] = {
     "svm": SVM,
     "tuned-svm": TunedSVC,
     "plsda": PLSDA,
+    "bayes": Bayes,
+    "ensemble": Ensemble,
+    "multiscale": Multiscale,
 }
 
 Step = Annotated[Method, by_method(STEPS)]

@@ -2,17 +2,19 @@
 
 import re
 from itertools import product
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
-from bandsift.config.datasets import AnyDataset, AnySplit, Dataset
-from bandsift.config.fields import Count, File, Settings, Several, one_of
+from bandsift.config.datasets import AnyDataset, AnyScene, AnySplit, Combined
+from bandsift.config.fields import Count, File, Fraction, Settings, Several, one_of
 from bandsift.config.methods import Classifier, Selector, Step
-from bandsift.errors import offer_choices
+from bandsift.errors import InputError
 
 SECTIONS = ("datasets", "splits", "preprocess", "selectors", "classifiers")
 MAX_RUNS = 200_000
+# The split under which a pipeline is refitted on every labelled sample.
+FINAL = "final"
 
 
 def _folder_name(name: str) -> str:
@@ -31,7 +33,7 @@ class Run(NamedTuple):
 
     dataset: str
     split: str
-    repeat: int
+    repeat: str
     preprocess: str
     selector: str
     classifier: str
@@ -56,6 +58,22 @@ class Budgets(Settings):
     tuning: Count | None = None
 
 
+class Prediction(Settings):
+    dataset: str
+    input: File
+    pipeline: str | None = None
+    white: File | None = None
+    dark: File | None = None
+    mask: File | None = None
+    variable: str | None = None
+    wavelengths: File | None = None
+    sheet: str | None = None
+    unit: str | None = None
+    resample: bool = False
+    any_range: bool = False
+    unsure: Fraction | None = None
+
+
 class Study(Settings):
     seed: Annotated[int, Field(ge=0)]
     experiments: Annotated[Several[Experiment], Field(min_length=1)]
@@ -67,36 +85,28 @@ class Study(Settings):
     outliers: Outliers
     max_evaluations: Budgets = Budgets()
     embeddings: Several[Annotated[str, one_of(["pca", "tsne", "umap"])]]
+    maps: Annotated[str, one_of(["recommended", "all"])]
+    export: dict[str, str] = {}
+    predictions: dict[Name, Prediction] = {}
     catalog: File | None = None
 
-    @model_validator(mode="after")
-    def _names_exist(self) -> Self:
-        faults = [
-            f"experiments[{number}].{section}: unknown name '{name}'. "
-            + offer_choices(name, getattr(self, section))
-            for number, experiment in enumerate(self.experiments, 1)
-            for section in SECTIONS
-            for name in getattr(experiment, section) or ()
-            if name not in getattr(self, section)
-        ]
-        for section in SECTIONS:
-            seen: dict[str, str] = {}
-            for name in getattr(self, section):
-                if (twin := seen.setdefault(name.casefold(), name)) != name:
-                    faults.append(f"{section}: '{name}' and '{twin}' differ only in letter case.")
-        if faults:
-            raise ValueError("\n".join(faults))
-        return self
+    def members(self, dataset: str) -> list[str]:
+        """The datasets that a combined one joins; for any other, itself."""
+        return getattr(self.datasets[dataset], "combine", [dataset])
 
-    @model_validator(mode="after")
-    def _splits_apply(self) -> Self:
-        for dataset, split in dict.fromkeys(run[:2] for run in self.runs()):
-            if fault := self.splits[split].fault_with(self.datasets[dataset]):
-                raise ValueError(
-                    f"experiments: the split '{split}' cannot divide '{dataset}': {fault}. "
-                    f"Use {' or '.join(_usual_splits(self.datasets[dataset]))}."
-                )
-        return self
+    def is_scene(self, dataset: str) -> bool:
+        return isinstance(self.datasets[self.members(dataset)[0]], AnyScene)
+
+    def usual_splits(self, dataset: str) -> list[str]:
+        if isinstance(self.datasets[dataset], Combined):
+            return ["by-dataset"]
+        if getattr(self.datasets[dataset], "test_labels", None):
+            return ["given"]
+        return ["spatial", "random"] if self.is_scene(dataset) else ["random"]
+
+    def window_radius(self, preprocess: str, classifier: str) -> int:
+        methods = [*self.preprocess[preprocess], self.classifiers[classifier]]
+        return sum(method.window_radius for method in methods)
 
     def runs(self) -> list[Run]:
         """Every run that the experiments ask for, once each, in the order given."""
@@ -104,19 +114,13 @@ class Study(Settings):
         for experiment in self.experiments:
             for dataset in experiment.datasets:
                 for combination in product(
-                    experiment.splits or _usual_splits(self.datasets[dataset]),
-                    range(1, experiment.repeats + 1),
+                    experiment.splits or self.usual_splits(dataset),
+                    map(str, range(1, experiment.repeats + 1)),
                     experiment.preprocess,
                     experiment.selectors,
                     experiment.classifiers,
                 ):
                     runs[Run(dataset, *combination)] = None
                     if len(runs) > MAX_RUNS:
-                        raise ValueError(f"experiments: the grids hold over {MAX_RUNS:,} runs.")
+                        raise InputError(f"experiments: the grids hold over {MAX_RUNS:,} runs.")
         return list(runs)
-
-
-def _usual_splits(dataset: Dataset) -> list[str]:
-    if getattr(dataset, "test_labels", None):
-        return ["given"]
-    return ["spatial", "random"] if dataset.is_scene else ["random"]

@@ -30,7 +30,7 @@ def tabulate_scores(scores: Iterable[xr.Dataset]) -> pd.DataFrame:
         }
         for score in scores
     ]
-    return pd.DataFrame(rows).astype({"repeat": int})
+    return pd.DataFrame(rows)
 
 
 def average_repeats(runs: pd.DataFrame) -> pd.DataFrame:

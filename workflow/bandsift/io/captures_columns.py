@@ -5,6 +5,9 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.cells import Row
+from bandsift.io.companions import BINARY_SUFFIXES
+
+MOST_COLUMNS = 30
 
 _FILE = r"( ?(file ?name|file|path|header|hdr))?"
 _REFERENCE = r"( ?(ref|reference))?( ?(scan|image|frame))?" + _FILE
@@ -20,7 +23,7 @@ HEADERS = {
     "white": ["white" + _REFERENCE, "(ref|reference) white|white (panel|tile)"],
     "dark": ["dark( ?current)?" + _REFERENCE, "black" + _REFERENCE, "(ref|reference) dark"],
     "mask": ["masks?" + _FILE, "(roi|roi mask|object mask)" + _FILE],
-    "label": ["labels?", "class(es)?( name| label)?", "variety|varieties|cultivars?", "species"],
+    "label": ["labels?", "class(es)?( name| label)?", "variety|varieties|cultivars?", "species|category|type"],
     "count": [
         "count",
         "expected( count| objects| fruits)?|(object|fruit|seed) count",
@@ -51,7 +54,25 @@ def find_columns(path: Path, rows: list[Row]) -> tuple[dict[str, int], dict[str,
     others = {cell: place for cell, place in others.items() if place not in roles.values()}
     # Sheets that were joined end to end repeat their header.
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]
+    if not roles.keys() & {"white", "dark"}:
+        _refuse_unknown_references(path, others, below)
     return roles, others, below
+
+
+def _refuse_unknown_references(path: Path, others: dict[str, int], rows: list[Row]) -> None:
+    """References under a header that is not understood would leave the scans uncalibrated."""
+    cells = dict(enumerate(rows[0].cells)) if rows else {}
+    for header, place in others.items():
+        if cells.get(place, "").lower().endswith((".hdr", ".tif", ".tiff", *BINARY_SUFFIXES)):
+            raise InputError(
+                f"{path}: the column '{header}' names scans, but there is no 'white' or 'dark' "
+                "column. Rename the references' columns; if the scans need none, add both, empty."
+            )
+
+
+def lists_scans(rows: list[Row]) -> bool:
+    """Whether these cells are meant as a capture sheet, and not as a table of spectra."""
+    return any("scan" in _roles(row) and len(row.cells) <= MOST_COLUMNS for row in rows[:20])
 
 
 def _is_header(row: Row) -> bool:

@@ -11,6 +11,7 @@ from bandsift.io.cube import read_part, rows_per_read
 from bandsift.io.label_types import Labels
 from bandsift.io.labels import make_unique
 from bandsift.io.raster import as_slice
+from bandsift.no_data import find_usable
 from bandsift.progress import track
 
 MAX_SAMPLE_BYTES = 8 * 2**30
@@ -36,7 +37,7 @@ def extract_samples(
         notes.append(f"Bands listed as bad are dropped: {_ranges(cube.band[~cube.good])}.")
         cube = cube.isel(band=np.flatnonzero(cube.good))
     spectra = _read_spectra(cube, pixels)
-    good_bands, valid = _find_usable(spectra)
+    good_bands, valid = find_usable(spectra)
     if not valid.any():
         raise InputError(
             f"{source} has no complete spectrum at any pixel that {pixels.source} labels. Check "
@@ -88,18 +89,6 @@ def _read_spectra(cube: xr.DataArray, pixels: Labels) -> np.ndarray:
         block = read_part(cube, y=as_slice(rows), x=slice(left, int(columns.max()) + 1))
         spectra[part] = block[positions, columns - left]
     return spectra
-
-
-def _find_usable(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the bands and the pixels to keep. One dead band must not cost every pixel."""
-    highest, lowest = np.fmax.reduce(spectra, axis=1), np.fmin.reduce(spectra, axis=1)
-    # Undeclared fill is one value in every band: zero, or a negative one such as -9999.
-    is_fill = (highest == lowest) & ((highest == 0) | ((highest < 0) & (spectra.shape[1] > 2)))
-    has_data = ~is_fill & ~np.isnan(highest)
-    finite = np.isfinite(spectra)
-    finite &= has_data[:, None]
-    bands = (2 * finite.sum(axis=0) >= has_data.sum()) & np.any(spectra, axis=0, where=finite)
-    return bands, has_data & finite.all(axis=1, where=bands) & bands.any()
 
 
 def _join(train: Labels, test: Labels, width: int) -> Labels:

@@ -4,11 +4,11 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from bandsift.planning.code_hash import hash_code
 from bandsift.planning.stamps import digest
-from pathlib import Path
 
 
 @dataclass(frozen=True)

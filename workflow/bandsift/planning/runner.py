@@ -48,10 +48,21 @@ class Runner:
 
         return inputs
 
+    def of_chosen(self, pattern: str, checkpoint: Any) -> Callable[[Any], str]:
+        """An input function: the file of this pattern for the pipeline that was chosen."""
+
+        def path(wildcards: Any) -> str:
+            choice = Path(checkpoint.get(dataset=wildcards.dataset).output.name)
+            parts = choice.read_text(encoding="utf-8").strip().split("/")
+            names = dict(zip(("preprocess", "selector", "classifier"), parts, strict=True))
+            return pattern.format(dataset=wildcards.dataset, **names)
+
+        return path
+
     def threads(self, pattern: str) -> int:
         """The cores for each job of this pattern. Jobs side by side beat threads within one."""
         cores = self._workflow.resource_settings.cores or 1
-        jobs = len(self.plan.files(pattern))
+        jobs = max(1, len(self.plan.files(pattern)))
         # Twice the even share, since some of the jobs (`all`, `knn`) finish at once.
         return max(1, min(2 * cores // jobs, cores, MOST_THREADS))
 

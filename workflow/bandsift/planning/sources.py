@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bandsift.config.datasets import Dataset, PublicScene, Table, Trays
-from bandsift.errors import InputError, offer_choices
+from bandsift.config.datasets import Combined, Dataset, PublicScene, Table, Trays
+from bandsift.config.study import Study
+from bandsift.errors import InputError, look_up, offer_choices
 from bandsift.io.catalog import read_catalog
 from bandsift.io.companions import files_of
 from bandsift.locations import INDIAN_PINES
@@ -23,12 +24,46 @@ BUNDLED = {
 }
 
 
-def scene_source(name: str, dataset: Dataset, catalog_file: Path | None) -> Recipe:
-    if not isinstance(dataset, PublicScene):
-        settings = dataset.model_dump(exclude_none=True)
-    elif dataset.scene in BUNDLED:
-        settings = BUNDLED[dataset.scene]
-    else:
+class Sources:
+    """The recipes of the studied datasets, and of the members of combined ones."""
+
+    def __init__(self, study: Study, studied: Iterable[str]) -> None:
+        self._samples: dict[str, Recipe] = {}
+        self._trays: dict[str, dict[str, Recipe]] = {}
+        for name in dict.fromkeys(n for each in studied for n in (each, *study.members(each))):
+            dataset = study.datasets[name]
+            if isinstance(dataset, Combined):
+                self._samples[name] = Recipe("combined_samples", dataset.model_dump())
+            elif isinstance(dataset, Trays):
+                self._samples[name], self._trays[name] = _list_trays(dataset)
+            elif isinstance(dataset, Table):
+                self._samples[name] = _table_source(dataset)
+            else:
+                self._samples[name] = _scene_source(name, dataset, study.catalog)
+
+    def samples(self, dataset: str) -> Recipe:
+        return look_up(self._samples, dataset, "studied dataset")
+
+    def trays(self, dataset: str) -> dict[str, Recipe]:
+        return self._trays.get(dataset, {})
+
+    def parts(self, dataset: str) -> list[str]:
+        """The datasets whose samples this one joins."""
+        return self.samples(dataset).settings.get("combine", [])
+
+    def is_downloaded(self, dataset: str) -> bool:
+        return "public" in self.samples(dataset).settings
+
+    def has_test_map(self, dataset: str) -> bool:
+        settings = self.samples(dataset).settings
+        return "test_labels" in (settings["public"].files if "public" in settings else settings)
+
+
+def _scene_source(name: str, dataset: Dataset, catalog_file: Path | None) -> Recipe:
+    settings = dataset.model_dump(exclude={"scene"}, exclude_none=True)
+    if isinstance(dataset, PublicScene) and dataset.scene in BUNDLED:
+        settings |= BUNDLED[dataset.scene]
+    elif isinstance(dataset, PublicScene):
         catalog = read_catalog(catalog_file)
         if dataset.scene not in catalog:
             raise InputError(
@@ -36,11 +71,11 @@ def scene_source(name: str, dataset: Dataset, catalog_file: Path | None) -> Reci
                 + offer_choices(dataset.scene, [*BUNDLED, *catalog])
             )
         # The entry goes as an object, which a recipe knows by its content and not its mirrors.
-        settings = {"public": catalog[dataset.scene]}
-    return Recipe("scene_samples", settings, sources=_files(settings.values()))
+        settings["public"] = catalog[dataset.scene]
+    return Recipe("scene_samples", settings, sources=files_among(settings.values()))
 
 
-def table_source(dataset: Table) -> Recipe:
+def _table_source(dataset: Table) -> Recipe:
     settings = dataset.model_dump(exclude_none=True)
     # `labels` is a second file, or else the name of a sheet.
     if dataset.labels and Path(dataset.labels).is_file():
@@ -49,7 +84,7 @@ def table_source(dataset: Table) -> Recipe:
     return Recipe("table_samples", settings, sources=sources)
 
 
-def list_trays(dataset: Trays) -> tuple[Recipe, dict[str, Recipe]]:
+def _list_trays(dataset: Trays) -> tuple[Recipe, dict[str, Recipe]]:
     """The recipe that joins the trays, and one for each tray, which knows nothing of labels."""
     from bandsift.io.captures import read_captures
 
@@ -59,7 +94,9 @@ def list_trays(dataset: Trays) -> tuple[Recipe, dict[str, Recipe]]:
     for capture in captures:
         files = {key: getattr(capture, key) for key in ("scan", "white", "dark", "mask")}
         settings = {**shared, **{key: path for key, path in files.items() if path}}
-        trays[capture.name] = Recipe("tray_objects", settings, sources=_files(settings.values()))
+        trays[capture.name] = Recipe(
+            "tray_objects", settings, sources=files_among(settings.values())
+        )
     rows = [
         {key: getattr(capture, key) for key in ("name", "labels", "count", "columns")}
         for capture in captures
@@ -68,6 +105,6 @@ def list_trays(dataset: Trays) -> tuple[Recipe, dict[str, Recipe]]:
     return Recipe("tray_samples", settings), trays
 
 
-def _files(values: Iterable[Any]) -> list[Path]:
+def files_among(values: Iterable[Any]) -> list[Path]:
     paths = (file for value in values if isinstance(value, Path) for file in files_of(value))
     return list(dict.fromkeys(paths))

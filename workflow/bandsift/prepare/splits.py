@@ -104,9 +104,14 @@ def holdout_split(
         roles[parted] = np.where(roles[parted] == sides, sides, Role.UNUSED)
 
     trained = roles == Role.TRAIN
-    holds_replicates_whole = (_distinct_per(groups[trained], units[trained]) <= 1).all()
     spans = _distinct_per(_number(labels[trained], 0), units[trained])
-    return Division(roles, units if holds_replicates_whole and (spans > 1).all() else groups)
+    by_units = keeps_whole(units[trained], groups[trained]) and (spans > 1).all()
+    return Division(roles, units if by_units else groups)
+
+
+def keeps_whole(units: NDArray[np.intp], groups: NDArray[np.intp]) -> bool:
+    """Whether every group lies within one unit."""
+    return bool((_distinct_per(_number(groups, 0), units) <= 1).all())
 
 
 def set_aside_untrained_classes(roles: NDArray[np.int8], labels: NDArray) -> NDArray[np.int8]:

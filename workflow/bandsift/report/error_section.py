@@ -21,7 +21,7 @@ def error_section(findings: Findings) -> Iterator[Block]:
         for scene in where(findings.maps, split=split):
             roles = where(findings.splits, split=split, repeat=1)[0].role.values
             yield picture(
-                draw_map(scene.prediction, findings.samples, roles, findings.classes),
+                draw_map(scene.prediction[0], findings.samples, roles, findings.classes),
                 "The top-ranked pipeline, as fitted in repeat 1, applied to every pixel.",
             )
         yield _confusion(findings, split, leader)

@@ -31,6 +31,9 @@ def notes_of(result: xr.Dataset) -> list[str]:
 @dataclass(frozen=True)
 class Findings:
     samples: xr.Dataset
+    choice: xr.Dataset
+    final: xr.Dataset
+    lead: str
     splits: list[xr.Dataset]
     outliers: list[xr.Dataset]
     trainings: list[xr.Dataset]
@@ -55,13 +58,10 @@ class Findings:
 
     @cached_property
     def rankings(self) -> dict[str, pd.DataFrame]:
-        """For each split, its pipelines from best to worst. A spatial split comes first."""
+        """For each split, its pipelines from best to worst. The leading split comes first."""
         runs = tabulate_scores(self.scores)
-        names = sorted(runs.split.unique(), key=lambda name: self.method_of(name) != "spatial")
+        names = sorted(runs.split.unique(), key=lambda name: name != self.lead)
         return {name: average_repeats(runs[runs.split == name]) for name in names}
-
-    def method_of(self, split: str) -> str:
-        return where(self.splits, split=split)[0].attrs["method"]
 
     def scores_of(self, split: str, pipeline: tuple[str, str, str]) -> list[xr.Dataset]:
         preprocess, selector, classifier = pipeline

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
+from bandsift.colours import palette
 from bandsift.report.blocks import title_of
-from bandsift.report.style import WIDTH, add_legend, palette, panels, shorten
+from bandsift.report.style import WIDTH, add_legend, panels, shorten
 
 MOST_MAP_PIXELS = 1200
 ROLE_COLOURS = {"In the gap, or unused": "#cccccc", "Training": "#000000", "Test": "#e69f00"}

@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from bandsift.report.style import add_legend, palette, panels, shorten
+from bandsift.colours import palette
+from bandsift.report.style import add_legend, panels, shorten
 
 # For each panel's title, each line's name and the results of its repeats.
 Curves = Mapping[str, Mapping[str, Sequence[xr.Dataset]]]

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from bandsift.colours import palette
 from bandsift.report.style import (
     WIDTH,
     add_legend,
     band_axis,
-    palette,
     panels,
     plot_spectra,
     shorten,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bandsift.files import atomic_path
+from bandsift.files import write_text
 
 _FORMULA = re.compile(r"(?![+-]?[\d.]*$)[=+\-@\t\r]")
 
@@ -17,9 +17,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(dtype):
             table.isetitem(position, table.iloc[:, position].map(_as_text))
     text = table.to_csv(index=False, lineterminator="\n")
-    with atomic_path(path) as scratch:
-        # Excel reads accents right only after a byte-order mark, which plain files can do without.
-        scratch.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig")
+    # Excel reads accents right only after a byte-order mark, which plain files can do without.
+    write_text(path, text, encoding="ascii" if text.isascii() else "utf-8-sig")
 
 
 def _as_text(cell: object) -> object:

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -28,16 +26,6 @@ SETTINGS: Any = {
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
-# Paul Tol's bright and vibrant hues, which stay distinct under colour blindness.
-_SAFE = ["#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#ee7733", "#555555"]
-
-
-def palette(count: int) -> list[str]:
-    if count <= len(_SAFE):
-        return _SAFE[:count]
-    pairs = [to_hex(colormaps["tab20"](i)) for i in (*range(0, 20, 2), *range(1, 20, 2))]
-    colours = pairs + [to_hex(colormaps["tab20b"](i)) for i in range(20)]
-    return [colours[i % len(colours)] for i in range(count)]
 
 
 def shorten(name: str, most: int = 32) -> str:

@@ -1,22 +1,19 @@
-"""One fitted pipeline, put together from its three cached files."""
+"""One fitted pipeline, put together from its cached files."""
 
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
+import xarray as xr
 
+from bandsift.pipeline import Pipeline
 from bandsift.stages.estimators import unpack
 from bandsift.stages.results import read
 
 
-class FittedPipeline:
-    """Raw spectra in, class codes out."""
+def assemble(training: xr.Dataset, selected: xr.DataArray, classifier: object = None) -> Pipeline:
+    features = unpack(training.features) if "features" in training else None
+    return Pipeline(unpack(training.chain), features, selected.values, classifier)
 
-    def __init__(self, training: Path, selection: Path, model: Path) -> None:
-        self.chain = unpack(read(training, without=["spectra"]).chain)
-        self.selected = read(selection).selected.values
-        self.classifier = unpack(read(model).classifier)
 
-    def predict(self, spectra: NDArray) -> NDArray:
-        preprocessed = self.chain.transform(spectra.astype(np.float64))
-        return self.classifier.predict(preprocessed[:, self.selected])
+def load_pipeline(training: Path, selection: Path, model: Path) -> Pipeline:
+    parts = read(training, without=["spectra"]), read(selection).selected
+    return assemble(*parts, unpack(read(model).classifier))

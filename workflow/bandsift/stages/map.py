@@ -1,45 +1,52 @@
-"""Classify every pixel of a scene with the pipeline that leads a split."""
+"""Maps for the report: a scene as the pipelines of a split's first repeat classify it."""
+
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from bandsift.evaluation.comparison import PIPELINE, average_repeats, tabulate_scores
-from bandsift.io.cube import iter_blocks
-from bandsift.no_data import is_complete
-from bandsift.progress import track
-from bandsift.stages.cubes import open_reflectance, resolve_scene
-from bandsift.stages.fitted import FittedPipeline
+from bandsift.prediction.scene import classify_scene
+from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.job import Job
-from bandsift.stages.results import load, load_all, save
-from bandsift.threads import map_threads, thread_count
+from bandsift.stages.results import load, save
+from bandsift.stages.scenes import open_scene
 
 NO_DATA = np.iinfo(np.int32).min
+# A page shows no more than this, so a larger scene is mapped at every second, third, … pixel.
+MOST_PIXELS = 300_000
 
 
 def run(job: Job) -> None:
-    leader = average_repeats(tabulate_scores(load_all(job, "scores"))).index[0]
-    pipeline = FittedPipeline(
-        *(
-            next(path for path in job.inputs[name] if path.parent.parts[-depth:] == leader[:depth])
-            for depth, name in enumerate(("trainings", "selections", "models"), 1)
-        )
-    )
+    names = [tuple(parts) for parts in job.settings["pipelines"]]
+    if job.settings["maps"] == "recommended":
+        chosen = tuple(job.inputs["choice"][0].read_text(encoding="utf-8").strip().split("/"))
+        names = [chosen if chosen in names else names[0]]
     samples = load(job, "samples", without=["spectra"])
-    scene = resolve_scene(job.settings["scene"])
-    cube = open_reflectance(scene["cube"], scene).sel(band=samples.band.values)
-
-    codes = np.full((cube.sizes["y"], cube.sizes["x"]), NO_DATA, dtype=np.int32)
-    for rows, block in track(iter_blocks(cube), "Mapping"):
-        valid = is_complete(block)
-        if valid.any():
-            parts = np.array_split(block[valid], min(thread_count(), valid.sum()))
-            codes[rows][valid] = np.concatenate(map_threads(pipeline.predict, parts))
+    maps = []
+    for name in names:
+        pipeline = load_pipeline(*_files_of(job, name))
+        scene = open_scene(job.settings["scenes"], samples, pipeline.needed)
+        step = int(np.ceil(np.sqrt(scene.shape[0] * scene.shape[1] / MOST_PIXELS)))
+        rows, columns = (np.arange(0, size, step) for size in scene.shape[:2])
+        codes = np.full((len(rows), len(columns)), NO_DATA, dtype=np.int32)
+        for strip in classify_scene(pipeline, scene, step=step):
+            top = strip.rows[0] // step
+            codes[top : top + len(strip.rows)][strip.valid] = strip.codes
+        maps.append(codes)
     attributes = {"long_name": "predicted class code", "_FillValue": NO_DATA}
     result = xr.Dataset(
-        {"prediction": (("y", "x"), codes, attributes), "class_name": samples.class_name},
-        attrs={
-            **dict(zip(PIPELINE, leader, strict=True)),
-            **{key: cube.attrs[key] for key in ("crs", "transform") if key in cube.attrs},
+        {
+            "prediction": (("pipeline", "y", "x"), maps, attributes),
+            "class_name": samples.class_name,
         },
+        coords={"pipeline": ["/".join(name) for name in names], "y": rows, "x": columns},
+        attrs={"step": step},
     )
-    save(job, result, "Classification of every pixel")
+    save(job, result, "Classification of the scene")
+
+
+def _files_of(job: Job, name: tuple[str, ...]) -> list[Path]:
+    return [
+        next(path for path in job.inputs[kind] if path.parent.parts[-depth:] == name[:depth])
+        for depth, kind in enumerate(("trainings", "selections", "models"), 1)
+    ]

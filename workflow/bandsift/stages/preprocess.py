@@ -1,5 +1,7 @@
 """Fit a preprocessing chain, and write the only samples that selection and training will see."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -7,31 +9,61 @@ from bandsift.preprocessing.chain import Chain
 from bandsift.stages.estimators import build, pack
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
+from bandsift.stages.scenes import surround
+from bandsift.surroundings import Surroundings
 
 
 def run(job: Job) -> None:
     samples = load(job, "samples")
     outliers = load(job, "outliers")
     kept = outliers["sample"].values[~outliers.outlier.values]
-    chain = Chain(
-        steps=[build(step) for step in job.settings["steps"]],
-        wavelengths=samples.wavelength.values if "wavelength" in samples else None,
-        band_numbers=samples.get("sensor_band", samples.band).values,
-    )
+    chain = make_chain(job.settings["steps"], samples)
     spectra = chain.fit_transform(samples.spectra.values[kept].astype(np.float64))
     result = xr.Dataset(
-        {
-            "spectra": (("sample", "band"), spectra, {"long_name": "preprocessed spectra"}),
-            "label": ("sample", samples.label.values[kept]),
-            "group": ("sample", load(job, "split").group.values[kept]),
-            "chain": pack(chain),
-        },
-        coords={
-            "sample": ("sample", kept, {"long_name": "position in samples.nc"}),
-            "band": ("band", samples.band.values[chain.sources_], samples.band.attrs),
-            "raw_band": samples.band.values,
-        },
+        {"spectra": (("sample", "band"), spectra, {"long_name": "preprocessed spectra"})},
+        coords={"band": ("band", samples.band.values[chain.sources_], samples.band.attrs)},
     )
     if chain.wavelengths_ is not None:
         result.coords["wavelength"] = ("band", chain.wavelengths_, {"units": "nm"})
+    if around := surround(job.settings, samples, np.arange(samples.sizes["band"]), kept):
+        features = build(job.settings["features"])
+        result = _with_features(result, features, around.through(chain.transform))
+    result = result.assign(
+        label=("sample", samples.label.values[kept]),
+        group=("sample", load(job, "split").group.values[kept]),
+        chain=pack(chain, "chain"),
+    ).assign_coords(
+        sample=("sample", kept, {"long_name": "position in samples.nc"}),
+        raw_band=samples.band.values,
+    )
     save(job, result.assign_attrs(steps=len(chain.steps)), "Preprocessed training samples")
+
+
+def make_chain(steps: list[dict[str, Any]], samples: xr.Dataset) -> Chain:
+    return Chain(
+        steps=[build(step) for step in steps],
+        wavelengths=samples.wavelength.values if "wavelength" in samples else None,
+        band_numbers=samples.get("sensor_band", samples.band).values,
+    )
+
+
+def _with_features(result: xr.Dataset, features: Any, around: Surroundings) -> xr.Dataset:
+    """Add spatial features as further columns, which are numbered −1, −2, … and have names."""
+    spectra = result.spectra.values
+    columns = features.fit(spectra, surroundings=around).transform(spectra, surroundings=around)
+    bands = result.band.values if features.spectrum else result.band.values[:0]
+    names = np.array(features.get_feature_names_out(), dtype=str)
+    names[: len(bands)] = ""
+    numbers = np.concatenate([bands, -1 - np.arange(len(names) - len(bands))])
+    return (
+        result.reindex(band=numbers)
+        .assign(
+            spectra=(
+                ("sample", "band"),
+                columns,
+                {"long_name": "preprocessed spectra and features"},
+            ),
+            features=pack(features, "features"),
+        )
+        .assign_coords(feature=("band", names, {"long_name": "name of a column that is no band"}))
+    )

@@ -1,6 +1,6 @@
 """Write a dataset's report, its tables and the lines that end a run."""
 
-from bandsift.files import atomic_path
+from bandsift.files import write_text
 from bandsift.report.band_section import band_table
 from bandsift.report.data_section import outlier_table
 from bandsift.report.error_section import misclassified_table
@@ -14,15 +14,18 @@ LISTS = ("splits", "outliers", "trainings", "selections", "models", "scores", "m
 
 
 def run(job: Job) -> None:
-    lists = {name: load_all(job, name, without=["chain", "classifier"]) for name in LISTS}
-    findings = Findings(load(job, "samples"), **lists)
+    lists = {
+        name: load_all(job, name, without=["chain", "features", "classifier"]) for name in LISTS
+    }
+    findings = Findings(
+        samples=load(job, "samples"),
+        choice=load(job, "choice"),
+        final=load(job, "final"),
+        lead=job.settings["lead"],
+        **lists,
+    )
     write_csv(band_table(findings), job.outputs["bands"])
     write_csv(outlier_table(findings), job.outputs["outliers"])
     write_csv(misclassified_table(findings), job.outputs["misclassified"])
-    texts = {
-        "page": render_page(findings),
-        "headline": render_headline(findings, job.outputs["page"]),
-    }
-    for name, text in texts.items():
-        with atomic_path(job.outputs[name]) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+    write_text(job.outputs["page"], render_page(findings))
+    write_text(job.outputs["headline"], render_headline(findings, job.outputs["page"]))

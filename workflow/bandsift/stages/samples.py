@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError, offer_choices
+from bandsift.no_data import find_usable
 from bandsift.stages.job import Job
 from bandsift.stages.results import save
 
@@ -44,6 +45,7 @@ def name_samples(
             "field": columns.columns.to_numpy(dtype=str),
             **band_coordinates,
         },
+        attrs={"file_bands": int(spectra.band.max())},
     )
 
 
@@ -60,6 +62,22 @@ def find_column(samples: xr.Dataset, name: str) -> np.ndarray:
         if field.strip().casefold() == name.strip().casefold():
             return samples.metadata.sel(field=field).values
     raise InputError(f"The dataset has no column '{name}'. {offer_choices(name, fields)}")
+
+
+def drop_unusable(samples: xr.Dataset, source: object) -> tuple[xr.Dataset, list[str]]:
+    """Drop the bands that most spectra lack, then the spectra with holes, and say so."""
+    bands, complete = find_usable(samples.spectra.values)
+    if not complete.any():
+        raise InputError(f"{source} gives no complete spectrum: each lacks a value in some band.")
+    notes = [
+        f"{what} are dropped: {', '.join(map(str, names))}."
+        for what, names in (
+            ("Bands that are bad, or empty in most spectra,", samples.band.values[~bands]),
+            ("Spectra that lack a value", samples.sample_id.values[~complete]),
+        )
+        if len(names)
+    ]
+    return samples.isel(band=bands, sample=complete), notes
 
 
 def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[str]) -> None:

@@ -1,12 +1,21 @@
 """The spectra of a scene's labelled pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from bandsift.io.label_types import Labels
 from bandsift.io.labels import read_labels
 from bandsift.io.samples import extract_samples
-from bandsift.stages.cubes import open_reflectance, resolve_scene
+from bandsift.reading import open_reflectance
 from bandsift.stages.job import Job
 from bandsift.stages.samples import save_samples
+from bandsift.stages.scenes import resolve_scene
+from bandsift.validation import cap_samples
+
+# More labelled pixels than this add little but time, and would take a job past 2 GB.
+MOST_PIXELS = 100_000
+MOST_VALUES = 25_000_000
 
 
 def run(job: Job) -> None:
@@ -24,7 +33,9 @@ def run(job: Job) -> None:
         for key in ("labels", "test_labels")
         if key in scene
     ]
-    samples = extract_samples(cube, *label_maps)
+    limit = scene.get("max_pixels", min(MOST_PIXELS, MOST_VALUES // cube.sizes["band"]))
+    samples = extract_samples(cube, *(_thin(labels, limit) for labels in label_maps))
+    samples.attrs.update(file_bands=cube.sizes["band"], height=cube.sizes["y"])
     samples = samples.reset_coords(
         [name for name in samples.coords if samples[name].dims == ("sample",)]
     )
@@ -34,3 +45,16 @@ def run(job: Job) -> None:
     if "credit" in scene:
         samples.attrs["credit"] = scene["credit"]
     save_samples(job, samples, scene["labels"], [*scene.get("notes", ()), *samples.attrs["notes"]])
+
+
+def _thin(labels: Labels, limit: int) -> Labels:
+    if len(labels.codes) <= limit:
+        return labels
+    classes = np.unique(labels.codes, return_inverse=True)[1]
+    polygons = np.zeros_like(classes) if labels.polygons is None else labels.polygons
+    note = (
+        f"{limit:,} of the {len(classes):,} labelled pixels are used, drawn from every class and "
+        "polygon. Raise `max_pixels` to use more."
+    )
+    kept = labels.keep(cap_samples(classes, polygons, limit, random_state=0))
+    return replace(kept, notes=[*kept.notes, note])

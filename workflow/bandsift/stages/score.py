@@ -4,18 +4,22 @@ import numpy as np
 
 from bandsift.evaluation.metrics import score_predictions
 from bandsift.prepare.splits import Role
-from bandsift.stages.fitted import FittedPipeline
+from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
+from bandsift.stages.scenes import surround
 
 
 def run(job: Job) -> None:
     samples, split = load(job, "samples"), load(job, "split")
-    pipeline = FittedPipeline(*(job.inputs[name][0] for name in ("training", "selection", "model")))
-    spectra, labels = samples.spectra.values, samples.label.values
+    pipeline = load_pipeline(*(job.inputs[name][0] for name in ("training", "selection", "model")))
+    labels = samples.label.values
     trained = load(job, "training", without=["spectra"])["sample"].values
     tested = np.flatnonzero(split.role == Role.TEST)
-    predicted = pipeline.predict(spectra[tested])
+    both = np.concatenate([tested, trained])
+    spectra = samples.spectra.values[np.ix_(both, pipeline.needed)]
+    codes, _ = pipeline.classify(spectra, surround(job.settings, samples, pipeline.needed, both))
+    predicted, recalled = np.split(codes, [len(tested)])
 
     result = score_predictions(labels[tested], predicted, samples["class"].values)
     result.coords["class_name"] = samples.class_name
@@ -23,11 +27,11 @@ def run(job: Job) -> None:
     result["prediction"] = ("sample", predicted, {"long_name": "predicted class code"})
     result["train_oa"] = (
         (),
-        np.mean(pipeline.predict(spectra[trained]) == labels[trained]),
+        np.mean(recalled == labels[trained]),
         {"long_name": "overall accuracy on the training (calibration) samples", "units": "1"},
     )
     result["n_bands"] = pipeline.selected.sum()
-    result["n_raw_bands"] = load(job, "selection").needed.sum()
+    result["n_raw_bands"] = pipeline.needed.sum()
     result["n_train"], result["n_test"] = len(trained), len(tested)
     result["position_oa"] = split.get("position_oa", np.nan)
     save(job, result, "Scores on the test samples")

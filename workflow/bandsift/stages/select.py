@@ -1,6 +1,7 @@
 """Choose bands from the training samples."""
 
-from bandsift.stages.estimators import Records, build, fit, record, unpack
+from bandsift.stages.estimators import Records, build, fit, record
+from bandsift.stages.fitted import assemble
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
 
@@ -29,7 +30,7 @@ def run(job: Job) -> None:
     result = record(selector, RECORDS).assign_coords(training.drop_dims("sample").coords)
     result["needed"] = (
         "raw_band",
-        unpack(training.chain).needed_bands(selector.get_support()),
+        assemble(training, result.selected).needed,
         {"long_name": "whether a sensor must measure the band to compute the chosen ones"},
     )
     save(job, result, "Selected bands", notes)

@@ -1,10 +1,12 @@
 """Divide the samples into training and test, and score the position-only control."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from bandsift.errors import InputError
 from bandsift.evaluation.controls import position_only_accuracy
 from bandsift.prepare.spatial_split import spatial_split
 from bandsift.prepare.splits import (
@@ -15,16 +17,28 @@ from bandsift.prepare.splits import (
     random_split,
     set_aside_untrained_classes,
 )
-from bandsift.errors import InputError
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
 from bandsift.stages.samples import find_column
 
+PATCH = 16
+
 
 def run(job: Job) -> None:
     samples = load(job, "samples")
-    labels = samples.label.values
     division = _divide(samples, job.settings, int(job.wildcards["repeat"]))
+    if (division.roles == Role.TRAIN).all():
+        raise InputError(
+            "The split leaves nothing to test: each class has only one sample, or one group, "
+            "block or held-out value. Label more, or choose another split."
+        )
+    save_division(job, samples, division, job.settings["method"])
+
+
+def save_division(
+    job: Job, samples: xr.Dataset, division: Division, method: str, notes: Iterable[str] = ()
+) -> None:
+    labels = samples.label.values
     roles = set_aside_untrained_classes(division.roles, labels)
     train, test = roles == Role.TRAIN, roles == Role.TEST
 
@@ -38,20 +52,20 @@ def run(job: Job) -> None:
         },
         coords={"class": codes, "class_name": samples.class_name},
     )
-    if (result.n_train > 0).sum() < 2 or not test.any():
+    if (result.n_train > 0).sum() < 2 or not (test.any() or train.all()):
         raise InputError(
             f"The split leaves {train.sum()} training samples in {int((result.n_train > 0).sum())} "
             f"classes and {test.sum()} test samples. Label more samples, or change the split: "
             "its `train` share or, for a small scene, a smaller `block` and `gap`."
         )
-    if "row" in samples:
+    if "row" in samples and test.any():
         positions = np.column_stack([samples.row, samples.column])
         result["position_oa"] = (
             (),
             position_only_accuracy(positions, labels, train, test),
             {"long_name": "overall accuracy of 1-NN on row and column alone", "units": "1"},
         )
-    save(job, result.assign_attrs(method=job.settings["method"]), "Training and test samples")
+    save(job, result.assign_attrs(method=method), "Training and test samples", notes)
 
 
 def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Division:
@@ -66,6 +80,8 @@ def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Divis
             return kennard_stone_split(samples.spectra.values, labels, groups, train)
         case "holdout":
             values = find_column(samples, settings["column"])
+            if "row" in samples:
+                groups = _patches(samples) if polygons is None else polygons
             return holdout_split(labels, values, groups, train, settings["test"], repeat - 1, seed)
         case "spatial":
             positions = np.column_stack([samples.row, samples.column])
@@ -73,3 +89,8 @@ def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Divis
             return spatial_split(labels, positions, polygons, train, block, gap, seed)
     roles = np.where(samples.given_test, Role.TEST, Role.TRAIN).astype(np.int8)
     return Division(roles, np.arange(len(roles)) if polygons is None else polygons)
+
+
+def _patches(samples: xr.Dataset) -> np.ndarray:
+    """Blocks of neighbouring pixels, which inner folds should no more part than replicates."""
+    return (samples.row.values // PATCH).astype(np.int64) * 2**32 + samples.column.values // PATCH

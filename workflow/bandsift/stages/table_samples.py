@@ -3,7 +3,7 @@
 from bandsift.errors import InputError
 from bandsift.io.table import load_table
 from bandsift.stages.job import Job
-from bandsift.stages.samples import name_samples, save_samples, with_replicates
+from bandsift.stages.samples import drop_unusable, name_samples, save_samples, with_replicates
 
 
 def run(job: Job) -> None:
@@ -19,4 +19,5 @@ def run(job: Job) -> None:
     columns = table.columns.drop(columns=table.label_column, errors="ignore")
     samples = name_samples(spectra, spectra.label.values, spectra.sample_id.values, columns)
     samples = with_replicates(samples, spectra.sample_id.values)
-    save_samples(job, samples, path, spectra.attrs["notes"])
+    samples, dropped = drop_unusable(samples, path)
+    save_samples(job, samples, path, [*spectra.attrs["notes"], *dropped])

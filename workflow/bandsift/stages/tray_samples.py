@@ -9,10 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.no_data import find_usable
 from bandsift.stages.job import Job
 from bandsift.stages.results import load_all
-from bandsift.stages.samples import find_column, name_samples, save_samples, with_replicates
+from bandsift.stages.samples import (
+    drop_unusable,
+    find_column,
+    name_samples,
+    save_samples,
+    with_replicates,
+)
 
 
 def run(job: Job) -> None:
@@ -36,17 +41,8 @@ def run(job: Job) -> None:
     if job.settings["sample"]:
         samples = with_replicates(samples, find_column(samples, job.settings["sample"]))
 
-    notes = _gather_notes(rows, trays)
-    bands, objects = find_usable(samples.spectra.values)
-    if not objects.any():
-        raise InputError(f"{sheet}: no object has a complete spectrum. Check the references.")
-    if not bands.all():
-        dropped = ", ".join(map(str, samples.band.values[~bands]))
-        notes.append(f"Bands that are bad, or masked in most objects, are dropped: {dropped}.")
-    if not objects.all():
-        dropped = ", ".join(samples.sample_id.values[~objects])
-        notes.append(f"Objects that lack a mean in some band are dropped: {dropped}.")
-    save_samples(job, samples.isel(band=bands, sample=objects), sheet, notes)
+    samples, dropped = drop_unusable(samples, sheet)
+    save_samples(job, samples, sheet, [*_gather_notes(rows, trays), *dropped])
 
 
 def _check_counts(

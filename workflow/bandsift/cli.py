@@ -1,0 +1,161 @@
+"""The `bandsift` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandsift import __version__
+from bandsift.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DataFile = Annotated[Path, typer.Argument(help="A cube, a table of spectra or a capture sheet.")]
+Labels = Annotated[
+    str | None, typer.Option(help="A scene's label image or polygons; a table's second file.")
+]
+Label = Annotated[str | None, typer.Option(help="A table's column of classes.")]
+Sample = Annotated[str | None, typer.Option(help="The column that replicates share, or 'false'.")]
+Field = Annotated[str | None, typer.Option(help="The polygons' column of classes.")]
+Variable = Annotated[str | None, typer.Option(help="The array, in a file that holds several.")]
+Wavelengths = Annotated[Path | None, typer.Option(help="A text file of band centres.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
+Unit = Annotated[str | None, typer.Option(help="The unit of a table's headers: nm, um or cm-1.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"bandsift {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the few hyperspectral bands that matter, score them honestly, and map new data."""
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[CONFIG] [SNAKEMAKE OPTIONS]",
+)
+def run(context: typer.Context) -> None:
+    """Run a study in this folder.
+
+    CONFIG is a YAML file, or the name of a shipped study. Without one, bandsift.yaml is used if it
+    is here, and else the default study runs. Everything after it goes to Snakemake.
+    """
+    from bandsift.commands.run import run_workflow
+
+    run_workflow(context.args)
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="Any data file, labels, or a saved model.")],
+    labels: Labels = None,
+    label: Label = None,
+    sample: Sample = None,
+    field: Field = None,
+    variable: Variable = None,
+    wavelengths: Wavelengths = None,
+    sheet: Sheet = None,
+    unit: Unit = None,
+    picture: Annotated[Path | None, typer.Option(help="Save a quick look as this new PNG.")] = None,
+) -> None:
+    """Show what is read from a file, and every assumption made."""
+    settings = _given(locals(), "file", "picture")
+    from bandsift.commands.inspect import inspect_file
+
+    print(inspect_file(file, settings, picture))
+
+
+@app.command()
+def init(
+    file: DataFile,
+    labels: Labels = None,
+    label: Label = None,
+    sample: Sample = None,
+    field: Field = None,
+    variable: Variable = None,
+    wavelengths: Wavelengths = None,
+    sheet: Sheet = None,
+    unit: Unit = None,
+    output: Annotated[Path, typer.Option("--output", "-o")] = Path("bandsift.yaml"),
+) -> None:
+    """Write a starter config for a data file."""
+    settings = _given(locals(), "file", "output")
+    from bandsift.commands.init import write_starter
+
+    print(write_starter(file, settings, output))
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model.skops that a run wrote.")],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A cube, raw tray or table.")],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="A map (.tif), or a row a spectrum or object (.csv)."),
+    ],
+    white: Annotated[Path | None, typer.Option(help="A raw scan's white reference.")] = None,
+    dark: Annotated[Path | None, typer.Option(help="A raw scan's dark reference.")] = None,
+    mask: Annotated[Path | None, typer.Option(help="Your own mask of a tray's objects.")] = None,
+    unsure: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Call a confidence below this 'Unsure'.")
+    ] = None,
+    resample: Annotated[
+        bool, typer.Option("--resample", help="Interpolate to the model's wavelengths.")
+    ] = False,
+    any_range: Annotated[
+        bool, typer.Option("--any-range", help="Accept values far outside the training range.")
+    ] = False,
+    variable: Variable = None,
+    wavelengths: Wavelengths = None,
+    sheet: Sheet = None,
+    unit: Unit = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier output.")
+    ] = False,
+) -> None:
+    """Apply a saved model to new data."""
+    settings = _given(locals(), "model", "source", "output", "overwrite")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} already exists. Choose another name, or pass --overwrite.")
+    from bandsift.prediction.apply import predict_file
+
+    print(predict_file(model, source, output, **settings).describe())
+    print(f"Wrote {output}")
+
+
+@app.command()
+def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
+    """Write a synthetic set of raw tray scans, with a config that runs as it is."""
+    import shlex
+
+    from bandsift.example_trays import write_example
+
+    config = write_example(folder)
+    print(
+        f"Wrote synthetic trays. Next:\n  cd {shlex.quote(str(folder))} && bandsift run {config.name}"
+    )
+
+
+def _given(options: dict[str, object], *others: str) -> dict[str, object]:
+    return {key: value for key, value in options.items() if value is not None and key not in others}
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

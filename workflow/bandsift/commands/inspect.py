@@ -1,0 +1,131 @@
+"""`bandsift inspect`: what is read from a file, and what is assumed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bandsift.commands.survey import Scene, survey
+from bandsift.errors import InputError
+from bandsift.io.captures import Capture
+from bandsift.io.table import SpectraTable
+
+VALUES_SAMPLED = 20_000_000
+MOST_CLASSES_LISTED = 60
+
+
+def inspect_file(path: Path, settings: dict[str, Any], picture: Path | None) -> str:
+    if picture and (picture.exists() or picture.suffix.lower() != ".png"):
+        raise InputError(f"{picture}: name a PNG file that does not exist yet.")
+    if path.suffix == ".skops":
+        return "\n".join(_model(path))
+    found = survey(path, settings)
+    if isinstance(found, Scene):
+        lines = list(_scene(found))
+    elif isinstance(found, SpectraTable):
+        lines = list(_table(found))
+    else:
+        lines = list(_captures(found))
+    if picture:
+        from bandsift.commands.quick_look import save_quick_look
+
+        save_quick_look(found, path.name, picture)
+        lines.append(f"Wrote {picture}")
+    return "\n".join([str(path), *lines])
+
+
+def _scene(scene: Scene) -> Iterator[str]:
+    notes: list[str] = []
+    size = f"{scene.shape[0]:,} rows × {scene.shape[1]:,} columns"
+    if (cube := scene.cube) is None:
+        yield f"Label image: {size}"
+    else:
+        yield f"Cube: {size} × {cube.sizes['band']:,} bands, stored as {cube.attrs['stored_dtype']}"
+        step = -(-cube.size // VALUES_SAMPLED)
+        good = cube.isel(y=slice(None, None, step), band=np.flatnonzero(cube.good))
+        yield _values(good.values) + (f", in one row of every {step}" if step > 1 else "")
+        yield _axis(cube)
+        if "transform" in cube.attrs:
+            a, b, x, d, e, y = cube.attrs["transform"]
+            system = re.search(r'"(.*?)"', cube.attrs.get("crs", '"no coordinate system"'))
+            yield (
+                f"Grid: pixels of {np.hypot(a, d):g} × {np.hypot(b, e):g} from ({x:.10g}, {y:.10g})"
+                f", {system[1] if system else cube.attrs['crs']}"
+            )
+        notes += cube.attrs["notes"]
+    if (labels := scene.labels) is not None:
+        codes, counts = np.unique(labels.codes, return_counts=True)
+        titles = (f"{c}: {labels.names[c]}" if labels.names[c] != str(c) else str(c) for c in codes)
+        yield from _classes(dict(zip(titles, counts, strict=True)), "pixels")
+        notes += labels.notes
+    yield from _notes(notes)
+
+
+def _table(table: SpectraTable) -> Iterator[str]:
+    spectra = table.spectra
+    yield f"Table: {spectra.sizes['sample']:,} spectra × {spectra.sizes['band']:,} bands"
+    yield _values(spectra.values)
+    yield _axis(spectra)
+    yield f"Other columns: {', '.join(table.columns) or 'none'}"
+    if (samples := len(set(spectra.sample_id.values))) < spectra.sizes["sample"]:
+        yield f"Replicates: {samples:,} samples, by '{table.sample_column}'"
+    if column := table.label_column or next(iter(table.label_candidates), None):
+        if not table.label_column:
+            yield f"The class could be: {', '.join(table.label_candidates)}"
+        counts = Counter(spectra.label.values if table.label_column else table.columns[column])
+        yield from _classes(dict(sorted(counts.items())), f"spectra, by '{column}'")
+    yield from _notes(spectra.attrs["notes"])
+
+
+def _captures(captures: list[Capture]) -> Iterator[str]:
+    raw = sum(capture.white is not None for capture in captures)
+    yield f"Capture sheet: {len(captures)} scans, {raw} with references; every row is in order"
+    yield f"Other columns: {', '.join(captures[0].columns) or 'none'}"
+    trays = Counter(label for capture in captures for label in set(capture.labels))
+    yield from _classes(dict(sorted(trays.items())), "trays")
+
+
+def _model(path: Path) -> Iterator[str]:
+    from bandsift.prediction.model import load_model
+
+    about, pipeline = load_model(path)
+    yield f"Model {about.pipeline}, trained on {about.n_samples:,} samples of {about.dataset}"
+    needed = [f"{w:g}" for w in about.wavelengths or about.bands]
+    yield f"Needs {len(needed)} bands ({'nm' if about.wavelengths else 'numbers'}): {', '.join(needed)}"
+    yield f"Training values: {min(about.lowest):.4g} to {max(about.highest):.4g}"
+    yield f"Window radius: {pipeline.radius}"
+    yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"
+    made_with = ", ".join(f"{name} {number}" for name, number in about.versions.items())
+    yield f"Format {about.format_version}; made with {made_with}"
+
+
+def _values(values: np.ndarray) -> str:
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return "Values: no data at all"
+    missing = 1 - finite.size / values.size
+    text = f"Values: {finite.min():.6g} to {finite.max():.6g}, mean {finite.mean(dtype=float):.4g}"
+    return text + (f", {100 * missing:.3g}% no data" if missing else "")
+
+
+def _axis(data: xr.DataArray) -> str:
+    if "wavelength" not in data.coords:
+        return "Wavelengths: unknown"
+    centres = data.wavelength.values
+    step = f", usually {np.median(np.diff(centres)):.3g} nm apart" if len(centres) > 1 else ""
+    return f"Wavelengths: {centres[0]:g} to {centres[-1]:g} nm{step}"
+
+
+def _classes(counts: Mapping[str, int], unit: str) -> Iterator[str]:
+    yield f"Classes: {len(counts)} ({unit})"
+    for name, count in list(counts.items())[:MOST_CLASSES_LISTED]:
+        yield f"  {count:>9,}  {name}"
+
+
+def _notes(notes: list[str]) -> Iterator[str]:
+    yield "Assumed:" if notes else "Assumed: nothing"
+    yield from (f"  - {note}" for note in notes)

@@ -1,0 +1,85 @@
+"""A first picture of a file: the scene, its labels and some spectra."""
+
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from bandsift.colours import palette
+from bandsift.commands.survey import Scene
+from bandsift.files import atomic_path
+from bandsift.io.captures import Capture
+from bandsift.io.cube import open_cube
+from bandsift.io.table import SpectraTable
+from bandsift.report.style import SETTINGS, add_legend, panels, plot_spectra, shorten
+
+LONGEST_SIDE = 600
+SPECTRA_SHOWN = 100
+RED_GREEN_BLUE_NM = np.array([640, 550, 470])
+
+
+def save_quick_look(found: Scene | SpectraTable | list[Capture], title: str, path: Path) -> None:
+    if isinstance(found, list):
+        first = open_cube(found[0].scan)
+        found, title = Scene(first, None, (first.sizes["y"], first.sizes["x"])), found[0].name
+    with matplotlib.rc_context(SETTINGS), atomic_path(path) as scratch:
+        figure = _draw_scene(found) if isinstance(found, Scene) else _draw_table(found)
+        figure.suptitle(shorten(title, 80))
+        figure.savefig(scratch, dpi=130)
+
+
+def _draw_table(table: SpectraTable) -> Figure:
+    figure, (axes,) = panels(1, height=4)
+    shown = table.spectra[:: table.spectra.sizes["sample"] // (3 * SPECTRA_SHOWN) + 1]
+    names, classes = np.unique(shown.coords.get("label", [""] * len(shown)), return_inverse=True)
+    colours = palette(len(names))
+    for index, colour in enumerate(colours):
+        plot_spectra(axes, shown, shown.values[classes == index], color=colour, linewidth=0.5)
+    axes.set_ylabel("Value as read")
+    if len(names) > 1:
+        add_legend(figure, [Patch(color=colour) for colour in colours], names.tolist())
+    return figure
+
+
+def _draw_scene(scene: Scene) -> Figure:
+    step = max(scene.shape) // LONGEST_SIDE + 1
+    extent = (-0.5, scene.shape[1] - 0.5, scene.shape[0] - 0.5, -0.5)
+    figure, all_axes = panels(2 * (scene.cube is not None) + (scene.labels is not None), height=4)
+    if scene.cube is not None:
+        cube = scene.cube.isel(band=np.flatnonzero(scene.cube.good))
+        _show_colours(all_axes[0], cube[::step, ::step], extent)
+        sampled = cube[:: max(1, scene.shape[0] // 10), :: max(1, scene.shape[1] // 10)].values
+        spectra = sampled.reshape(-1, cube.sizes["band"])
+        plot_spectra(all_axes[-1], cube, spectra, color=palette(1)[0], linewidth=0.4)
+        all_axes[-1].set(title=f"{len(spectra)} pixels", ylabel="Value as read")
+    if (labels := scene.labels) is not None:
+        axes, codes = all_axes[len(all_axes) // 2], sorted(labels.names)
+        image = np.zeros((*((side - 1) // step + 1 for side in scene.shape), 4))
+        colours = to_rgba_array(palette(len(codes)))
+        image[labels.rows // step, labels.columns // step] = colours[
+            np.searchsorted(codes, labels.codes)
+        ]
+        axes.imshow(image, extent=extent, interpolation="nearest")
+        axes.set_title("Labels")
+        add_legend(figure, [Patch(color=c) for c in colours], [labels.names[c] for c in codes])
+    return figure
+
+
+def _show_colours(
+    axes: Axes, cube: xr.DataArray, extent: tuple[float, float, float, float]
+) -> None:
+    """True colour where the bands reach it; else three bands spread over the spectrum."""
+    bands = (cube.sizes["band"] * np.array([0.75, 0.5, 0.25])).astype(int)
+    if "wavelength" in cube.coords:
+        distances = np.abs(cube.wavelength.values[:, None] - RED_GREEN_BLUE_NM)
+        bands = distances.argmin(axis=0) if distances.min(axis=0).max() < 40 else bands
+    values = cube.isel(band=bands).values
+    low, high = np.nanpercentile(values, [2, 98], axis=(0, 1))
+    stretched = np.nan_to_num((values - low) / np.where(high > low, high - low, 1), nan=1)
+    axes.imshow(stretched.clip(0, 1), extent=extent, interpolation="nearest")
+    axes.set_title(f"Bands {', '.join(map(str, cube.band.values[bands]))} as red, green, blue")

@@ -1,0 +1,73 @@
+"""Finding a model's bands in new data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from bandsift.errors import InputError
+from bandsift.io.band_matching import match_wavelengths
+from bandsift.prediction.model import Description
+
+# A step this many times the usual one is a hole in the spectrum, not to be interpolated across.
+WIDEST_STEP = 3
+
+
+@dataclass(frozen=True)
+class BandPlan:
+    """Which of the data's bands to read and, for resampling, how to weigh them."""
+
+    indices: NDArray[np.intp]
+    weights: NDArray[np.float64] | None = None
+
+    def convert(self, spectra: NDArray) -> NDArray:
+        """From spectra `(n, read bands)` to the model's bands."""
+        return spectra if self.weights is None else spectra @ self.weights
+
+
+def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPlan:
+    source = data.attrs.get("source", "The data")
+    good = np.flatnonzero(data.coords.get("good", np.ones(data.sizes["band"])))
+    if about.wavelengths is None or "wavelength" not in data.coords:
+        if data.sizes["band"] != about.file_bands:
+            lacks = "The model knows" if about.wavelengths is None else "The file gives"
+            raise InputError(
+                f"{source} has {data.sizes['band']} bands, and the model was trained on files of "
+                f"{about.file_bands}. {lacks} no wavelengths, so bands can only match by number."
+            )
+        found = data.indexes["band"][good].get_indexer(about.bands)
+        if (found < 0).any():
+            raise InputError(
+                f"{source} lists band {about.bands[found.argmin()]} as bad; it is needed."
+            )
+        return BandPlan(good[found])
+
+    wanted, offered = np.array(about.wavelengths), data.wavelength.values[good]
+    found = match_wavelengths(wanted, offered) if len(good) else np.full(len(wanted), -1)
+    if (found >= 0).all():
+        return BandPlan(good[found])
+    if not resample or len(offered) < 2:
+        raise InputError(
+            f"{source} lacks {(found < 0).sum()} of the model's {len(wanted)} wavelengths, or lists "
+            f"them as bad: {_some(wanted[found < 0])}. If it comes from another sensor, ask for "
+            "resampling (--resample), and expect a lower accuracy."
+        )
+    above = np.searchsorted(offered, wanted).clip(1, len(offered) - 1)
+    steps = offered[above] - offered[above - 1]
+    outside = (wanted < offered[0]) | (wanted > offered[-1])
+    unreachable = (found < 0) & (outside | (steps > WIDEST_STEP * np.median(np.diff(offered))))
+    if unreachable.any():
+        raise InputError(
+            f"{source} covers {offered[0]:g} to {offered[-1]:g} nm and has no bands near "
+            f"{_some(wanted[unreachable])}, which the model needs. Train again without that "
+            "range, using the `drop` preprocessing step."
+        )
+    targets = np.where(found < 0, wanted, offered[found])
+    weights = np.array([np.interp(targets, offered, unit) for unit in np.eye(len(offered))])
+    used = weights.any(axis=1)
+    return BandPlan(good[used], weights[used])
+
+
+def _some(wavelengths: NDArray) -> str:
+    return ", ".join(f"{w:g}" for w in wavelengths[:5]) + ", …" * (len(wavelengths) > 5) + " nm"

@@ -1,0 +1,59 @@
+"""Classifying a scene strip by strip, with the same result whatever the strips' height."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandsift.no_data import is_complete
+from bandsift.pipeline import Pipeline
+from bandsift.progress import track
+from bandsift.surroundings import Surroundings
+
+STRIP_VALUES = 6_000_000
+
+
+class Strip(NamedTuple):
+    """Some rows of a map. The other arrays run over the `valid` pixels."""
+
+    rows: NDArray[np.intp]
+    valid: NDArray[np.bool_]
+    spectra: NDArray
+    codes: NDArray
+    confidence: NDArray
+
+
+def classify_scene(
+    pipeline: Pipeline,
+    scene: Any,
+    *,
+    convert: Callable[[NDArray], NDArray] = np.asarray,
+    step: int = 1,
+    strip_rows: int | None = None,
+) -> Iterator[Strip]:
+    """Classify every `step`-th row and column of an array or lazy cube `(y, x, band)`.
+
+    `convert` takes the scene's spectra to the bands that the pipeline needs.
+    """
+    height, width, bands = scene.shape
+    radius = pipeline.radius
+    # Preprocessing works on whole spectra, so it is they that must fit in memory.
+    columns = len(pipeline.needed) if pipeline.chain.steps_ else bands
+    strip_rows = strip_rows or max(STRIP_VALUES // (width * max(columns, 32)), 8 * radius, 1)
+    strip_rows = -(-strip_rows // step) * step
+    for top in track(range(0, height, strip_rows), "Classifying"):
+        rows = np.arange(top, min(top + strip_rows, height), step)
+        first, last = max(top - radius, 0), min(rows[-1] + radius + 1, height)
+        values = np.asarray(scene[first:last, 0:width])
+        own = values[top - first : rows[-1] - first + 1 : step, ::step]
+        valid = is_complete(own)
+        spectra = convert(own[valid])
+        if not valid.any():
+            yield Strip(rows, valid, spectra, np.empty(0, dtype=np.intp), np.empty(0))
+            continue
+        around = None
+        if radius:
+            positions = np.argwhere(valid) * step + [top - first, 0]
+            around = Surroundings.of(values, positions).through(convert)
+        yield Strip(rows, valid, spectra, *pipeline.classify(spectra, around))

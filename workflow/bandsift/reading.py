@@ -1,0 +1,47 @@
+"""From files and their settings to reflectance and objects, alike in training and prediction."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bandsift.files import atomic_path
+from bandsift.io.cube import open_cube
+from bandsift.io.labels import read_labels
+from bandsift.io.panel import read_panel
+from bandsift.prepare.calibration import calibrate
+
+
+def open_reflectance(path: Path, settings: dict[str, Any]) -> xr.DataArray:
+    """The cube, calibrated if the settings name references."""
+    options = {key: settings.get(key) for key in ("variable", "wavelengths")}
+    cube = open_cube(path, **options)
+    if "white" not in settings:
+        return cube
+    white, dark = (open_cube(settings[key], **options) for key in ("white", "dark"))
+    panel = settings.get("panel", 1.0)
+    if isinstance(panel, Path):
+        panel = read_panel(panel)
+    elif isinstance(panel, dict):
+        panel = xr.DataArray.from_dict(panel)
+    return calibrate(cube, white, dark, saturation=settings.get("saturation"), panel=panel)
+
+
+def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:
+    from bandsift.prepare.objects import extract_objects
+
+    reflectance = open_reflectance(scan, settings)
+    mask = None
+    if "mask" in settings:
+        marked = read_labels(settings["mask"], reflectance)
+        mask = np.zeros((reflectance.sizes["y"], reflectance.sizes["x"]), dtype=np.int32)
+        mask[marked.rows, marked.columns] = marked.codes
+    return extract_objects(reflectance, mask=mask, **settings.get("objects", {}))
+
+
+def save_overlay(objects: xr.Dataset, title: str, path: Path) -> None:
+    from bandsift.report.overlay import draw_overlay
+
+    with atomic_path(path) as scratch:
+        draw_overlay(objects, title).savefig(scratch)

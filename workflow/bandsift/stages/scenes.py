@@ -1,0 +1,60 @@
+"""The scene behind a dataset's samples, for methods that look at a window, and for maps."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from bandsift.reading import open_reflectance
+from bandsift.surroundings import Surroundings
+
+
+class Mosaic:
+    """Cubes laid out below one another, with no data between them. It reads only on slicing."""
+
+    def __init__(self, cubes: list[xr.DataArray], tops: NDArray[np.intp]) -> None:
+        self.cubes, self.tops = cubes, tops
+        width = max(cube.shape[1] for cube in cubes)
+        self.shape = (int(tops[-1]) + cubes[-1].shape[0], width, cubes[0].shape[2])
+
+    def __getitem__(self, window: tuple[slice, slice]) -> NDArray:
+        rows, columns = window
+        shape = (rows.stop - rows.start, columns.stop - columns.start, self.shape[2])
+        values = np.full(shape, np.nan, dtype=np.float32)
+        for cube, top in zip(self.cubes, self.tops, strict=True):
+            first, last = max(rows.start, top), min(rows.stop, top + cube.shape[0])
+            if first < last and columns.start < cube.shape[1]:
+                part = cube[first - top : last - top, columns].values
+                values[first - rows.start : last - rows.start, : part.shape[1]] = part
+        return values
+
+
+def resolve_scene(settings: dict[str, Any]) -> dict[str, Any]:
+    """A public scene's settings in the form of a user's own."""
+    if "public" not in settings:
+        return settings
+    from bandsift.io.download import fetch_scene
+
+    scene = settings["public"]
+    return {**settings, **scene.model_dump(exclude_none=True), **fetch_scene(scene)}
+
+
+def open_scene(scenes: list[dict[str, Any]], samples: xr.Dataset, bands: NDArray) -> Mosaic:
+    """The scene or scenes on the grid of the samples' `row` and `column`, in some of their bands."""
+    numbers = np.atleast_2d(samples.get("member_band", samples.band))[:, bands]
+    cubes = [
+        open_reflectance(scene["cube"], scene).sel(band=own)
+        for scene, own in zip(map(resolve_scene, scenes), numbers, strict=True)
+    ]
+    return Mosaic(cubes, np.atleast_1d(samples.get("member_top", 0)))
+
+
+def surround(
+    settings: dict[str, Any], samples: xr.Dataset, bands: NDArray, chosen: NDArray
+) -> Surroundings | None:
+    """The surroundings of the chosen samples, if the job was given its scenes."""
+    if "scenes" not in settings:
+        return None
+    positions = np.column_stack([samples.row.values[chosen], samples.column.values[chosen]])
+    return Surroundings.of(open_scene(settings["scenes"], samples, bands), positions)
