@@ -1,0 +1,250 @@
+"""What the network classifiers share: fitting, head tuning and classifying."""
+
+from abc import abstractmethod
+from copy import copy
+from math import ceil
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from bandsift.classification.deep.design import Design, Schedule
+from bandsift.classification.deep.heads import accuracy, tune_head
+from bandsift.classification.deep.requirement import require_torch
+from bandsift.classification.deep.sampling import count_batches, hold_out
+from bandsift.classification.deep.windows import Windows
+from bandsift.classification.standardised import StandardisedClassifier
+from bandsift.errors import InputError, offer_choices
+from bandsift.optimize.loop import check_count
+from bandsift.optimize.registry import load_optimizer
+from bandsift.preprocessing.haar import Haar
+from bandsift.surroundings import Surroundings
+from bandsift.validation import Seed, encode_groups
+
+DEVICES = ("auto", "cpu", "cuda")
+DEFAULT_STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 4000, 10, 200
+MOST_HAAR_LEVELS, FEWEST_HAAR_BANDS = 2, 16
+# A wild pixel must not overflow float32.
+MOST_SPREADS = 1000.0
+
+
+class Network(StandardisedClassifier):
+    """Backbones trained by gradient descent, whose softmax heads a metaheuristic may then tune.
+
+    Attributes
+    ----------
+    loss_curves_ : ndarray of shape (n_epochs, n_kinds)
+    loss_names_ : list of str
+        Each network's cross-entropy, each pair's synergic loss, their weighted "total", and the
+        networks' mean cross-entropy on the inner "validation" set.
+    epoch_accuracy_ : ndarray of shape (n_epochs,)
+    accuracy_before_, accuracy_after_ : float
+        All on the inner validation set; NaN if no group could be spared for one. Tuning fits that
+        set, so `accuracy_after_` is optimistic. Only a tuned model has it, and the next three.
+    history_, evaluations_ : ndarray of shape (n_iterations + 1,)
+        The heads' mean best cross-entropy, and the evaluations for one head, after the start and
+        after each iteration.
+    n_evaluations_ : int
+    weights_ : dict of ndarray
+        The backbones.
+    heads_, trained_heads_ : ndarray of shape (n_networks, n_features + 1, n_classes)
+        The softmax heads in use, and as they were before tuning.
+    validation_features_ : ndarray of shape (n_networks, n_held, n_features)
+    validation_classes_ : ndarray of shape (n_held,)
+    classes_ : ndarray of shape (n_classes,)
+    """
+
+    epochs: int | None
+    batch_size: int
+    learning_rate: float
+    optimizer: str | None
+    population: int
+    iterations: int
+    max_evaluations: int | None
+    device: str
+    checkpoint: str | Path | None
+    random_state: Seed
+
+    @abstractmethod
+    def _design(self) -> Design:
+        """The networks' shape, from checked settings."""
+
+    @property
+    def radius(self) -> int:
+        """How far from a pixel the scene affects its class."""
+        return self._design().radius
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        """Train on spectra (n_samples, n_bands), less about a tenth, held out in whole groups."""
+        require_torch()
+        from bandsift.classification.deep.training import Training
+
+        design = self._design()
+        self._check_settings()
+        spectra, classes = self._check_training_data(X, y)
+        self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+        held = hold_out(classes, encode_groups(groups, len(classes)), self.seed_)
+        self.validation_classes_ = classes[held]
+        if self.optimizer is not None:
+            self._check_tuning()
+
+        self._learn_encoding(spectra[~held], design.haar)
+        self.needs_surroundings_ = surroundings is not None and design.radius > 0
+        around = self._check_surroundings(spectra, surroundings)
+        if around is None:
+            windows = Windows.flat(spectra, design.radius, self._encode)
+        else:
+            windows = Windows.in_scene(spectra, around, design.radius, self._encode)
+
+        schedule = self._schedule(int(np.sum(~held)))
+        training = Training(design, schedule, windows, classes, held, self.device)
+        self.validation_features_ = training.run(self.checkpoint)
+        self.weights_ = training.backbone_weights()
+        self.heads_ = self.trained_heads_ = training.committee.head_weights()
+        curves = np.array(training.curves)
+        self.loss_names_ = training.loss_names
+        self.loss_curves_, self.epoch_accuracy_ = curves[:, :-1], curves[:, -1]
+        self.accuracy_before_ = float(self.epoch_accuracy_[-1])
+        for stale in ("accuracy_after_", "history_", "evaluations_", "n_evaluations_"):
+            vars(self).pop(stale, None)
+        return self if self.optimizer is None else self._tune_heads()
+
+    def tune(
+        self,
+        optimizer: str,
+        population: int = 20,
+        iterations: int = 100,
+        max_evaluations: int | None = None,
+    ) -> Self:
+        """A new model, as `fit` would give with these settings. Needs neither data nor torch."""
+        check_is_fitted(self)
+        tuned = copy(self).set_params(
+            optimizer=optimizer,
+            population=population,
+            iterations=iterations,
+            max_evaluations=max_evaluations,
+        )
+        tuned._check_tuning()
+        return tuned._tune_heads()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted model is stored without the path of its checkpoint, which is gone by then."""
+        state = super().__getstate__()
+        return {**state, "checkpoint": None} if "weights_" in state else state
+
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        require_torch()
+        from bandsift.classification.deep.inference import probabilities
+
+        around = self._check_surroundings(spectra, **context)
+        # A model from a GPU must also run where there is none.
+        device = "cpu" if self.device == "cpu" else "auto"
+        chances = probabilities(
+            self._design(), self.weights_, self.heads_, self._encode, spectra, around, device
+        )
+        return chances.argmax(axis=1), chances.max(axis=1)
+
+    def _learn_encoding(self, spectra: NDArray[np.float64], haar: bool) -> None:
+        # A few selected bands are no neighbours, and averaging them would undo the selection.
+        halvings = (spectra.shape[1] // FEWEST_HAAR_BANDS).bit_length() - 1
+        levels = min(halvings, MOST_HAAR_LEVELS) if haar else 0
+        self.haar_ = Haar(levels).fit(spectra) if levels > 0 else None
+        self._learn_scale(self._compress(spectra))
+
+    def _compress(self, spectra: NDArray) -> NDArray[np.float64]:
+        return spectra if self.haar_ is None else np.asarray(self.haar_.transform(spectra))
+
+    def _encode(self, spectra: NDArray) -> NDArray[np.float32]:
+        standardised = self._standardise(self._compress(spectra))
+        return standardised.clip(-MOST_SPREADS, MOST_SPREADS).astype(np.float32, order="C")
+
+    def _schedule(self, samples: int) -> Schedule:
+        enough = ceil(DEFAULT_STEPS / count_batches(samples, self.batch_size))
+        epochs = self.epochs or min(max(enough, FEWEST_EPOCHS), MOST_EPOCHS)
+        return Schedule(epochs, self.batch_size, self.learning_rate, self.seed_)
+
+    def _tune_heads(self) -> Self:
+        features, classes = self.validation_features_, self.validation_classes_
+        rng = check_random_state(self.seed_)
+        results = [
+            tune_head(
+                head,
+                own_features,
+                classes,
+                optimizer=self.optimizer,
+                population=self.population,
+                iterations=self.iterations,
+                max_evaluations=self.max_evaluations,
+                random_state=rng,
+            )
+            for head, own_features in zip(self.trained_heads_, features, strict=True)
+        ]
+        self.heads_ = np.array([result.candidate for result in results])
+        self.accuracy_after_ = accuracy(self.heads_, features, classes)
+        self.history_ = _side_by_side([result.history for result in results]).mean(axis=0)
+        self.evaluations_ = _side_by_side([result.evaluations for result in results]).max(axis=0)
+        self.n_evaluations_ = int(self.evaluations_[-1])
+        return self
+
+    def _check_settings(self) -> None:
+        check_count("batch_size", self.batch_size, 2)
+        if self.epochs is not None:
+            check_count("epochs", self.epochs, 1)
+        rate = self.learning_rate
+        if not (isinstance(rate, Real) and 0 < rate <= 1):
+            raise InputError(f"learning_rate must be above 0 and at most 1, not {rate!r}.")
+        if self.device not in DEVICES:
+            raise InputError(
+                f"There is no device {self.device!r}. {offer_choices(self.device, DEVICES)}"
+            )
+
+    def _check_tuning(self) -> None:
+        """What the search would refuse, before the training is spent."""
+        algorithm: Any = load_optimizer(str(self.optimizer))
+        check_count("population", self.population, algorithm.smallest_population)
+        check_count("iterations", self.iterations, 1)
+        if self.max_evaluations is not None:
+            check_count("max_evaluations", self.max_evaluations, 1)
+        if not len(self.validation_classes_):
+            raise InputError(
+                "The heads cannot be tuned: no sample or group can be held out without losing a "
+                "whole class. Add samples or groups, or use the network without an optimizer."
+            )
+
+    def _check_surroundings(
+        self, spectra: NDArray, surroundings: Surroundings | None = None
+    ) -> Surroundings | None:
+        """The surroundings, if this model looks at them."""
+        if not self.needs_surroundings_:
+            return None
+        if surroundings is None:
+            raise InputError(
+                "This network was trained on the scene around each pixel, so it cannot classify "
+                "lone spectra. Give it a scene, as surroundings=."
+            )
+        if len(surroundings.positions) != len(spectra):
+            raise InputError(
+                f"surroundings has {len(surroundings.positions)} positions, but there are "
+                f"{len(spectra)} samples."
+            )
+        row, column = surroundings.positions[0]
+        bands = surroundings.read(slice(row, row + 1), slice(column, column + 1)).shape[-1]
+        if bands != spectra.shape[1]:
+            raise InputError(f"surroundings has {bands} bands, but X has {spectra.shape[1]}.")
+        return surroundings
+
+
+def _side_by_side(curves: list[NDArray]) -> NDArray:
+    """Under a budget one search may end sooner than another; it then keeps its last value."""
+    longest = max(map(len, curves))
+    return np.array([np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves])

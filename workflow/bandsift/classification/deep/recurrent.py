@@ -1,0 +1,41 @@
+"""A recurrent network along the spectrum."""
+
+from pathlib import Path
+
+from bandsift.classification.deep.base import Network
+from bandsift.classification.deep.design import Design
+from bandsift.validation import Seed
+
+
+class RecurrentNetwork(Network):
+    """A 64-unit GRU that reads one pixel's spectrum in at most 32 steps. It has no window.
+
+    The parameters mean what they do for `SynergicNetwork`. See `Network` for the attributes.
+    """
+
+    def __init__(
+        self,
+        epochs: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.01,
+        optimizer: str | None = None,
+        population: int = 20,
+        iterations: int = 100,
+        max_evaluations: int | None = None,
+        device: str = "auto",
+        checkpoint: str | Path | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.population = population
+        self.iterations = iterations
+        self.max_evaluations = max_evaluations
+        self.device = device
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+
+    def _design(self) -> Design:
+        return Design("gru")
