@@ -40,7 +40,7 @@ def read(folder, text, **options):
     "text",
     [
         "scan,white,dark,label,count,day\nday1/a.hdr,w.hdr,k.hdr,Jun,3,1\n",
-        "Raw File;White_Ref;Dark reference;VARIETY;No. of fruits;day\nday1\\a.hdr;w;k;Jun;3;1",
+        "Raw File;White_Ref;Dark reference;VARIETY;No. of fruits;day\nday1\\a.hdr;w;k;Jun;3E+00;1",
         "Trays, 2024\n\nday,class,n,File name,black,white\n,,\n1, Jun ,3.0,.\\DAY1\\A.HDR,k,w\n",
         "# Notes\nscan,white,dark,label,count,day,mask\n# b.hdr,w,k,Jun\nday1/a,w,k,Jun,3,1,n/a\n",
     ],
@@ -104,6 +104,7 @@ FAULTY_ROWS = {
     "k,w,a,Jun,,small.png": "small.png",
     "wide,w,k,Jun,,,A": "name 'A' is taken",
     ",w,k,Jun": "no scan",
+    "a,w,k,x;#N/A": "is missing",
     "a,w,k,": "no label",
     "a,w,k,Jun,2.5": "not a whole number",
     "a,w,k,Jun,,,,extra": "past the last header",
@@ -127,6 +128,7 @@ def test_all_faults_are_listed_together(folder):
     [
         ("", "no scan or label column"),
         ("scan,sort\na,x\n", "no label column"),
+        ("scan,blanc,noir,label\na,w.hdr,k.hdr,x\n", "'blanc' names scans"),
         ("scan,label\n", "lists 0 scans"),
         ("scan,label,Label\na,x,y\n", "two columns"),
     ],

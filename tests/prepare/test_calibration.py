@@ -1,11 +1,15 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import xarray as xr
 
+from bandsift import threads
 from bandsift.errors import InputError
 from bandsift.example_trays import write_envi
 from bandsift.io.cube import open_cube
-from bandsift.prepare.calibration import calibrate
+from bandsift.prepare import objects_spectra
+from bandsift.prepare.calibration import as_calibrated, calibrate
 from bandsift.prepare.objects import extract_objects
 
 WAVELENGTHS = np.linspace(400, 900, 6)
@@ -45,6 +49,40 @@ def test_any_part_of_a_file_reads_as_in_memory(tmp_path, scan, key):
     xr.testing.assert_identical(lazy.coords.to_dataset(), raw.coords.to_dataset())
     assert lazy.source == raw.source
     assert len(lazy.notes) == len(raw.notes) + 3
+
+
+@pytest.mark.parametrize("layout", [(0, 1, 2), (0, 2, 1), (2, 0, 1)])
+def test_fused_extraction_equals_calibrating_first(scan, layout):
+    raw, white, dark = scan
+    raw.values = raw.values.transpose(layout).copy().transpose(np.argsort(layout))
+    white[:, 1, 2], raw[5, 6, 1], raw[6, 6, 1] = 0, 4095, 4500
+    mask = np.random.default_rng(0).integers(0, 4, raw.shape[:2])
+    lazy = calibrate(raw, white, dark)
+    assert as_calibrated(lazy).clipped == (4087, 4095)
+    for cube in lazy, lazy[::-1], lazy[..., ::-1], lazy[..., :3]:
+        found = extract_objects(cube, mask=mask)
+        kept = np.where(found.glints, 0, mask)
+        expected = [np.nanmean(cube.values[kept == number], axis=0) for number in (1, 2, 3)]
+        np.testing.assert_allclose(found.spectra, expected, atol=1e-6)
+
+
+def test_a_scan_is_streamed_and_threads_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(objects_spectra, "BLOCK_BYTES", 2**18)
+    raw = np.random.default_rng(0).integers(200, 220, (1000, 40, 300), dtype=np.uint16)
+    raw[np.arange(1000) % 50 > 24, 10:30] += 1000
+    for name, values in ("scan", raw), ("white", raw[:2] + 3000), ("dark", raw[:2] - 100):
+        write_envi(tmp_path / f"{name}.hdr", [values], np.arange(400, 700))
+    cubes = [open_cube(tmp_path / f"{name}.hdr") for name in ("scan", "white", "dark")]
+    monkeypatch.setattr(threads, "thread_count", lambda: 3)
+    threaded = extract_objects(calibrate(*cubes))
+    monkeypatch.setattr(threads, "thread_count", lambda: 1)
+    tracemalloc.start()
+    found = extract_objects(calibrate(*cubes))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < raw.nbytes / 4
+    assert found.sizes["object"] == 19
+    xr.testing.assert_identical(found, threaded)
 
 
 def test_dead_and_saturated_elements_are_masked_and_counted(scan):
@@ -154,4 +192,6 @@ def test_real_sediment_core_needs_its_references_cropped(shared):
     with pytest.raises(InputError, match="1312 samples wide and the scan is 1199"):
         calibrate(raw, *references)
     cropped = [reference[:, 88 : 88 + 1199] for reference in references]
-    np.testing.assert_allclose(calibrate(raw, *cropped), plain(raw, *cropped), atol=1e-5)
+    clipped = cropped[0].values.max(axis=0) >= 4087  # A tenth of this white is overexposed.
+    expected = np.where(clipped, np.nan, plain(raw, *cropped))
+    np.testing.assert_allclose(calibrate(raw, *cropped), expected, atol=1e-5)

@@ -4,6 +4,7 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from skimage import data
 
 from bandsift.errors import InputError
 from bandsift.prepare import objects_spectra
@@ -149,6 +150,14 @@ def test_one_odd_fruit_stays_whole(name):
     assert objects.sum() == pytest.approx(ndimage.binary_fill_holes(SINGLES[name]).sum(), rel=0.04)
 
 
+def test_a_real_photograph_of_embossed_coins_in_uneven_light():
+    objects = find_objects(data.coins())
+    rows, columns = np.transpose(ndimage.center_of_mass(objects > 0, objects, range(1, 25)))
+    assert objects.max() == 24
+    assert (np.diff(columns.reshape(4, 6)) > 40).all()
+    assert (np.diff(rows.reshape(4, 6), axis=0) > 40).all()
+
+
 def test_settings_override_the_guesses():
     image = picture(*SCENES["pale and dark fruit"])
     assert_objects_at(find_objects(image, threshold=0.4), GRID[:6])
@@ -156,7 +165,7 @@ def test_settings_override_the_guesses():
     assert not find_objects(picture(*SCENES["bright on dark"]), background="light").any()
 
 
-@given(st.integers(1, 8), st.integers(1, 12), st.floats(-10, 10), st.integers(0, 1000))
+@given(st.integers(1, 8), st.integers(1, 12), st.floats(-15, 15), st.integers(0, 1000))
 def test_reading_order_of_tilted_ragged_rows(rows, columns, degrees, seed):
     rng = np.random.default_rng(seed)
     places = np.argwhere(np.ones((rows, columns))) * 30.0
@@ -179,9 +188,10 @@ def cube_of(image):
 def test_spectra_equal_the_plain_mean(monkeypatch, block_bytes):
     monkeypatch.setattr(objects_spectra, "BLOCK_BYTES", block_bytes)
     cube = cube_of(picture(*SCENES["bright on dark"]))
-    cube[:, 41, 7] = np.nan
+    cube[:, 41, 7], cube[60, 38, 0], cube[60, 80, 0] = np.nan, np.inf, -np.inf
     found = extract_objects(cube)
-    inside = [cube.values[found.objects.values == number] for number in range(1, 13)]
+    finite = cube.where(np.isfinite(cube))
+    inside = [finite.values[found.objects.values == number] for number in range(1, 13)]
     np.testing.assert_allclose(found.spectra, [np.nanmean(v, 0, float) for v in inside], rtol=1e-6)
     assert list(found.pixels) == [len(values) for values in inside]
     np.testing.assert_allclose(np.column_stack([found.row, found.column]), GRID, atol=0.3)

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.captures_columns import find_columns
-from bandsift.io.cells import Row, fold_name, read_cells
-from bandsift.io.companions import files_of
+from bandsift.io.cells import NUMBER, Row, fold_name, read_cells
+from bandsift.io.companions import DATA_SUFFIXES
 
 MAX_CAPTURES = 20_000
 MAX_FAULTS_SHOWN = 100
 MAX_NAME_BYTES = 100
+BLANKS = ("", "-", "–", "?", "n/a", "#n/a", "nan", "null")
 FILE_ROLES = ("scan", "white", "dark", "mask")
 
 Fault = tuple[int, str]  # A line of the sheet, and what is wrong on it.
@@ -119,7 +120,7 @@ def _read_row(
 
 
 def _is_filled(text: str) -> bool:
-    return text.casefold() not in ("", "-", "–", "na", "n/a", "#n/a", "nan", "none", "null")
+    return text.casefold() not in (*BLANKS, "na", "none")
 
 
 def _find_file(role: str, text: str, folder: Path, faults: list[str]) -> Path | None:
@@ -132,7 +133,8 @@ def _find_file(role: str, text: str, folder: Path, faults: list[str]) -> Path | 
     try:
         for part in Path(text.replace("\\", "/")).expanduser().parts:
             file = file / part if (file / part).exists() else _same_name(file, part)
-        files_of(file)
+        if not file.is_file():
+            raise InputError("it is a folder. Name a file in it.")
     except (InputError, OSError, RuntimeError) as error:
         faults.append(f"the {role} {text}: {error}")
         return None
@@ -143,6 +145,8 @@ def _same_name(folder: Path, name: str) -> Path:
     def fold(text: str) -> str:
         return unicodedata.normalize("NFC", text).casefold()
 
+    if (header := folder / f"{name}.hdr").is_file():
+        return header
     listed = sorted(entry.name for entry in folder.iterdir())
     for spelling in name, f"{name}.hdr":
         if len(same := [entry for entry in listed if fold(entry) == fold(spelling)]) == 1:
@@ -152,8 +156,11 @@ def _same_name(folder: Path, name: str) -> Path:
 
 
 def _identity(file: Path) -> Path:
-    """The same for a header and its data file, and through links."""
-    return min(companion.resolve() for companion in files_of(file))
+    """The same for an ENVI header and its data file, and through links."""
+    file = file.resolve()
+    while file.suffix and file.suffix.lower() in (".hdr", *DATA_SUFFIXES):
+        file = file.with_suffix("")
+    return file
 
 
 def _read_labels(text: str, stated: str, faults: list[str]) -> tuple[tuple[str, ...], int | None]:
@@ -161,13 +168,15 @@ def _read_labels(text: str, stated: str, faults: list[str]) -> tuple[tuple[str, 
     labels = tuple(
         " ".join(label.split()) for label in text.removesuffix(separator).split(separator)
     )
-    if not all(labels):
+    # 'none' and 'NA' can be classes.
+    if any(label.casefold() in BLANKS for label in labels):
         faults.append(
-            f"a label in '{text}' is empty. Fill it in." if text else "no label is given."
+            f"a label in '{text}' is missing. Fill it in." if text else "no label is given."
         )
     count = len(labels) if len(labels) > 1 else None
-    if whole := re.fullmatch(r"\+?0*([1-9]\d{0,5})([.,]0{0,2})?", stated):
-        count = int(whole[1])
+    number = float(stated.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(stated) else 0.0
+    if number >= 1 and number.is_integer():
+        count = int(number)
         if len(labels) not in (1, count):
             faults.append(
                 f"there are {len(labels)} labels for a count of {count}. Give one, or one for each "

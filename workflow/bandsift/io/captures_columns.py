@@ -23,7 +23,12 @@ HEADERS = {
     "white": ["white" + _REFERENCE, "(ref|reference) white|white (panel|tile)"],
     "dark": ["dark( ?current)?" + _REFERENCE, "black" + _REFERENCE, "(ref|reference) dark"],
     "mask": ["masks?" + _FILE, "(roi|roi mask|object mask)" + _FILE],
-    "label": ["labels?", "class(es)?( name| label)?", "variety|varieties|cultivars?", "species|category|type"],
+    "label": [
+        "labels?",
+        "class(es)?( name| label)?",
+        "variety|varieties|cultivars?",
+        "species|category|type",
+    ],
     "count": [
         "count",
         "expected( count| objects| fruits)?|(object|fruit|seed) count",

@@ -19,7 +19,7 @@ def read_panel(path: str | Path) -> xr.DataArray:
     The file's first two columns are wavelength (nm or µm) and reflectance (fraction or percent).
     Titles, headers and further columns are skipped.
     """
-    points = {}
+    points: dict[float, float] = {}
     for row in read_cells(path):
         # Certificates are often aligned with spaces, whatever else separates their columns.
         cells = re.sub(r"%|(?<=[\d\s])[nuµμ]m\b", "", row.text, flags=re.IGNORECASE).split()

@@ -48,8 +48,8 @@ def calibrate(
         factors, response, out=np.full(response.shape, np.nan), where=~dead & ~saturated
     )
 
-    values = _Reflectance(raw.variable, unlit.mean, gain, clipped)
-    cube = raw.copy(deep=False, data=indexing.LazilyIndexedArray(values))  # type: ignore[arg-type]
+    values = Calibrated(raw.variable, unlit.mean, gain, clipped)
+    cube = raw.copy(deep=False, data=indexing.LazilyIndexedArray(values))
     check_plausible(cube, lit, unlit, saturated, clipped[0])
     # How the counts were packed no longer applies, but how the file is best read does.
     cube.encoding = {"preferred_chunks": raw.encoding.get("preferred_chunks", {})}
@@ -66,17 +66,21 @@ def calibrate(
     return cube
 
 
-class _Reflectance(BackendArray):
-    """Calibrates whichever part of the scan is read."""
+class Calibrated(BackendArray):
+    """(raw − dark) · gain for whichever part of the scan is read; NaN where `raw` is `clipped`."""
 
     def __init__(
         self, raw: xr.Variable, dark: np.ndarray, gain: np.ndarray, clipped: tuple[float, float]
     ) -> None:
         self.raw, self.clipped = raw, clipped
         self.shape, self.dtype = raw.shape, np.result_type(raw.dtype, np.float32)
-        # Arithmetic is several times faster when the tables are laid out like the file's lines.
-        tables = np.array([dark, gain], self.dtype)
-        self.by_pixel, self.by_band = tables, tables.swapaxes(1, 2).copy().swapaxes(1, 2)
+        self._by_pixel = np.array([dark, gain], self.dtype, order="C")
+        self._by_band = self._by_pixel.swapaxes(1, 2).copy().swapaxes(1, 2)
+
+    def tables_like(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Dark and gain (x, band), laid out like the lines of `counts`: several times faster."""
+        dark, gain = self._by_band if counts.strides[1] < counts.strides[2] else self._by_pixel
+        return dark, gain
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
         support = indexing.IndexingSupport.OUTER
@@ -85,15 +89,31 @@ class _Reflectance(BackendArray):
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
         single = tuple(axis for axis, part in enumerate(key) if isinstance(part, int | np.integer))
         rows, columns, bands = ([part] if axis in single else part for axis, part in enumerate(key))
-        counts = self.raw[rows, columns, bands].values
-        tables = self.by_band if counts.strides[1] < counts.strides[2] else self.by_pixel
-        dark, gain = tables[:, columns][:, :, bands]
+        return self.apply(self.raw[rows, columns, bands].values, columns, bands).squeeze(single)
+
+    def apply(self, counts: np.ndarray, columns: Any, bands: Any) -> np.ndarray:
+        """Calibrate counts (y, x, band) that were read from these columns and bands."""
+        dark, gain = (table[columns][:, bands] for table in self.tables_like(counts))
         values = np.subtract(counts, dark, dtype=self.dtype)
         values *= gain
         low, high = self.clipped
         if counts.size and not counts.max() < low:
             np.copyto(values, np.nan, where=(counts >= low) & (counts <= high))
-        return values.squeeze(single)
+        return values
+
+
+def as_calibrated(cube: xr.DataArray) -> Calibrated:
+    """The counts and tables behind an untouched result of `calibrate`; neutral tables otherwise."""
+    # xarray has no public way to a lazy array's source. Without this one, results stay the same.
+    lazy = getattr(cube.variable, "_data", None)
+    if isinstance(lazy, indexing.LazilyIndexedArray) and isinstance(lazy.array, Calibrated):
+        parts = zip(lazy.key.tuple, lazy.array.shape, strict=True)
+        if all(
+            isinstance(part, slice) and range(size)[part] == range(size) for part, size in parts
+        ):
+            return lazy.array
+    line = cube.shape[1:]
+    return Calibrated(cube.variable, np.zeros(line), np.ones(line), (np.inf, np.inf))
 
 
 def _panel_factors(panel: float | xr.DataArray, raw: xr.DataArray, source: str) -> np.ndarray:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.captures_match import reference_mismatch
-from bandsift.io.cube import iter_blocks
+from bandsift.io.cube import iter_blocks, read_part
 
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 TOP_OF_RANGE = 0.998  # Binned or bit-shifted counts clip a little short: 16380, 65520.
@@ -27,16 +27,19 @@ def read_reference(cube: xr.DataArray, role: str, scan: xr.DataArray) -> Referen
     """Average a reference over its lines, a block at a time."""
     if fault := reference_mismatch(cube, role, scan):
         raise InputError(f"{scan.attrs.get('source', 'The scan')}: {fault}")
-    totals, counts, highest = np.zeros((3, *scan.shape[1:]))
+    # Laid out like the file's lines, which makes the sums several times faster.
+    first = read_part(cube, y=slice(1))[0]
+    totals, counts, highest = (np.zeros_like(first, kind) for kind in ("f8", "i4", first.dtype))
     line_means = []
     for _, block in iter_blocks(cube):
-        valid = np.isfinite(block)
-        block = np.where(valid, block, 0)
-        totals += block.sum(axis=0, dtype=np.float64)
-        counts += valid.sum(axis=0)
-        np.maximum(highest, block.max(axis=0), out=highest)
-        per_line = valid.sum(axis=(1, 2))
-        line_means += list(block.sum(axis=(1, 2))[per_line > 0] / per_line[per_line > 0])
+        for line in block:
+            valid = np.isfinite(line)
+            if count := np.count_nonzero(valid):
+                line = line if count == line.size else np.where(valid, line, 0)
+                totals += line
+                counts += valid
+                np.maximum(highest, line, out=highest)
+                line_means.append(line.sum() / count)
     name = f"the {role} reference {cube.attrs.get('source', '')}".strip()
     if not line_means:
         raise InputError(f"There are no values in {name}. Record it again.")
@@ -54,7 +57,7 @@ def clipping_range(white: Reference, saturation: float | None) -> tuple[float, f
             raise InputError(f"`saturation` is {saturation}. Give the camera's top count.")
         return saturation, np.inf
     top = white.highest.max()
-    are_counts = top > 1 and not (white.highest % 1).any()
+    are_counts = top > 1 and not (white.highest != white.highest.round()).any()
     for bits in BIT_DEPTHS:
         if are_counts and top < 2**bits:
             return int(TOP_OF_RANGE * 2**bits), 2**bits - 1

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 from scipy import ndimage
-from skimage.measure import label, regionprops_table
+from skimage.measure import label
 
 from bandsift.errors import InputError
 from bandsift.prepare import objects_shape
@@ -82,13 +82,14 @@ def extract_objects(
             ["Objects are the mask's."],
         )
 
-    numbers = np.union1d(0, objects)
+    # One pixel of each run is enough to list the numbers.
+    numbers = np.union1d(0, objects[np.diff(objects, prepend=0) != 0])
     if len(numbers) - 1 > MAX_OBJECTS:
         raise InputError(
             f"{source} has {len(numbers) - 1} objects, and the limit is {MAX_OBJECTS}. "
             "Raise `min_pixels`, or clean the mask of specks."
         )
-    ranks = np.searchsorted(numbers, objects)
+    ranks = objects if numbers[-1] == len(numbers) - 1 else np.searchsorted(numbers, objects)
     glints = find_glints(image, ranks)
     spectra, pixels, masked = mean_spectra(reflectance, np.where(glints, 0, ranks))
     notes.append(
@@ -98,7 +99,7 @@ def extract_objects(
     if unknown := np.isnan(spectra).any(axis=1).sum():
         notes.append(f"{unknown} objects have no mean in some band: most of its values are masked.")
 
-    centres = regionprops_table(ranks, properties=["centroid"])
+    centres = _locate(ranks)[0]
     band_coords = {
         name: axis for name, axis in reflectance.coords.items() if axis.dims == ("band",)
     }
@@ -106,8 +107,8 @@ def extract_objects(
         {
             "spectra": (("object", "band"), spectra),
             "pixels": ("object", pixels),
-            "row": ("object", centres["centroid-0"]),
-            "column": ("object", centres["centroid-1"]),
+            "row": ("object", centres[:, 0]),
+            "column": ("object", centres[:, 1]),
             "objects": (("y", "x"), objects),
             "glints": (("y", "x"), glints),
             "image": (("y", "x"), image),
@@ -209,13 +210,20 @@ def _reasons_to_drop(parts: list[_Part], shape: tuple[int, ...]) -> list[str]:
     ]
 
 
+def _locate(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (row, column) centres and the heights of objects 1…n."""
+    centres, heights = [], []
+    for number, (rows, columns) in enumerate(ndimage.find_objects(objects), 1):
+        shape = objects[rows, columns] == number
+        down = np.average(np.r_[rows], weights=shape.sum(axis=1))
+        centres.append((down, np.average(np.r_[columns], weights=shape.sum(axis=0))))
+        heights.append(len(shape))
+    return np.reshape(centres, (-1, 2)), np.array(heights)
+
+
 def _in_reading_order(objects: np.ndarray) -> np.ndarray:
-    found = regionprops_table(objects, properties=["label", "centroid", "bbox"])
-    centres = np.column_stack([found["centroid-0"], found["centroid-1"]])
-    order = reading_order(centres, found["bbox-2"] - found["bbox-0"])
-    numbers = np.zeros(objects.max() + 1, np.int32)
-    numbers[found["label"][order]] = np.arange(1, len(order) + 1)
-    return numbers[objects]
+    numbers = np.append(0, np.argsort(reading_order(*_locate(objects))) + 1)
+    return numbers.astype(np.int32)[objects]
 
 
 def _read_mask(mask: np.ndarray, shape: tuple[int, ...], source: str) -> np.ndarray:

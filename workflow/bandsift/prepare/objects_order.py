@@ -1,10 +1,11 @@
 """Reading order: rows from the top, and each row from the left."""
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 MAX_TILT_DEGREES = 15
+STEPS = 20
+BELL = np.exp(-0.5 * np.linspace(-3, 3, 2 * STEPS + 1) ** 2)
 
 
 def reading_order(centres: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -30,7 +31,6 @@ def reading_order(centres: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 def _bunching(values: np.ndarray) -> float:
     """A smooth count of the pairs of values that lie within about a half of each other."""
-    steps, margin = 20, 40
-    counts = np.bincount(np.rint((values - values.min()) * steps).astype(int)).astype(float)
-    density = ndimage.gaussian_filter1d(np.pad(counts, margin), steps / 3)
-    return round(float(density @ density), 9)
+    counts = np.bincount(np.rint((values - values.min()) * STEPS).astype(int))
+    density = np.convolve(counts, BELL)
+    return round(float(density @ density), 6)

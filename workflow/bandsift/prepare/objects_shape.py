@@ -2,15 +2,17 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import ConvexHull
 from skimage.measure import label, regionprops
 from skimage.segmentation import watershed
 
 CONVEX = 0.95  # Share of its convex hull that a single fruit fills.
+CRACKED = 0.85  # The same, when dark wrinkles cut into its outline.
 ROUND = 0.92  # Share of its moment ellipse that a spot fills; a triangle fills 0.83.
 RECTANGULAR = 0.9  # Share of its tightest rectangle that a tile fills; a disc fills 0.79.
 WAIST = 0.1  # Least narrowing between two fruits, as a share of the smaller one's radius.
 STALK = 0.3  # A part thinner than this share of its neighbour belongs to the neighbour.
+ANGLES = np.radians(np.arange(360))
+DIRECTIONS = np.array([np.cos(ANGLES), np.sin(ANGLES)])
 
 
 def find_holes(piece: np.ndarray) -> np.ndarray:
@@ -30,40 +32,52 @@ def round_holes(holes: np.ndarray) -> list[int]:
 
 def is_rectangular(piece: np.ndarray) -> bool:
     """Whether a filled shape is a rectangle, at any angle."""
-    hull = _hull(piece)
-    corners, normals = hull.points[hull.vertices], hull.equations[:, :2]
-    along = np.ptp(corners @ normals.T, axis=0)
-    across = np.ptp(corners @ (normals[:, ::-1] * [1, -1]).T, axis=0)
-    return bool(_inner_area(piece) >= RECTANGULAR * np.min(along * across))
+    extents = _extents(piece)
+    widths = extents + np.roll(extents, len(ANGLES) // 2)
+    tightest = np.min(widths * np.roll(widths, len(ANGLES) // 4))
+    return bool(_inner_area(piece) >= RECTANGULAR * tightest)
 
 
 def split_touching(piece: np.ndarray) -> np.ndarray:
     """Number the fruits that make up a boolean shape from 1, with their holes filled."""
     holes = find_holes(piece)
     filled = piece | (holes > 0)
-    if _inner_area(filled) >= CONVEX * _hull(filled).volume and not _is_packed(piece, holes):
+    area, hull_area = _inner_area(filled), _hull_area(filled)
+    if area >= CONVEX * hull_area and not _is_packed(piece, holes):
         return filled.astype(np.int32)
     parts = _cut_at_notches(piece | np.isin(holes, round_holes(holes)))
+    covered = 0.0
     for number, box in enumerate(ndimage.find_objects(parts), 1):
-        parts[box][find_holes(parts[box] == number) > 0] = number
-    return parts
+        part = parts[box] == number
+        parts[box][find_holes(part) > 0] = number
+        covered += _hull_area(part) if part.any() else 0
+    # Parts that add up to one convex shape were cut along a fruit's wrinkles.
+    wrinkled = covered >= CONVEX * hull_area and area >= CRACKED * hull_area
+    return filled.astype(np.int32) if wrinkled else parts
 
 
 def _is_packed(piece: np.ndarray, holes: np.ndarray) -> bool:
     """A full tray of touching fruits is nearly convex too, but riddled with pointed gaps."""
-    return holes.max() >= 20 and np.count_nonzero(holes) > 0.03 * np.count_nonzero(piece)
+    return bool(holes.max() >= 20 and np.count_nonzero(holes) > 0.03 * np.count_nonzero(piece))
 
 
-def _hull(piece: np.ndarray) -> ConvexHull:
-    """The convex hull of the pixel centres, widened a little so that a line has one too."""
+def _extents(piece: np.ndarray) -> np.ndarray:
+    """How far the pixel centres reach in the direction of each of `ANGLES`."""
     rows = np.flatnonzero(piece.any(axis=1))
     first, last = piece[rows].argmax(axis=1), piece.shape[1] - 1 - piece[rows, ::-1].argmax(axis=1)
-    ends = np.column_stack([np.tile(rows, 2), np.concatenate([first - 0.01, last + 0.01])])
-    return ConvexHull(np.concatenate([ends - [0.01, 0], ends + np.array([0.01, 0])]))
+    ends = np.column_stack([np.tile(rows, 2), np.concatenate([first, last])])
+    return (ends.astype(float) @ DIRECTIONS).max(axis=0)
+
+
+def _hull_area(piece: np.ndarray) -> float:
+    """The area of the convex polygon that `_extents` bound."""
+    extents, step = _extents(piece), ANGLES[1]
+    sides = (np.roll(extents, 1) + np.roll(extents, -1) - 2 * np.cos(step) * extents) / np.sin(step)
+    return float(extents @ sides / 2)
 
 
 def _inner_area(piece: np.ndarray) -> float:
-    """The area within the outermost pixel centres, to compare with that of `_hull`."""
+    """The area within the outermost pixel centres, to compare with `_hull_area`."""
     pixels = piece.astype(np.uint8)
     corners = pixels[1:, 1:] + pixels[1:, :-1] + pixels[:-1, 1:] + pixels[:-1, :-1]
     return np.count_nonzero(corners == 4) + 0.5 * np.count_nonzero(corners == 3)

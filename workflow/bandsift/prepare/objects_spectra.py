@@ -1,16 +1,16 @@
 """The two passes over a tray's cube: a grey picture from a few bands, then the objects' means."""
 
-from itertools import pairwise
-
 import numpy as np
 import xarray as xr
 from scipy import ndimage
 
 from bandsift.errors import InputError
 from bandsift.io.cube import rows_per_read
+from bandsift.prepare.calibration import as_calibrated
+from bandsift.prepare.objects_sums import ObjectSums
 from bandsift.threads import map_threads
 
-PICTURE_BANDS = 16
+PICTURE_BANDS = 8
 BLOCK_BYTES = 8 * 2**20  # Small enough to stay in the cache between reading and summing.
 
 
@@ -55,11 +55,14 @@ def find_glints(image: np.ndarray, objects: np.ndarray) -> np.ndarray:
             level = np.median(values)
             deviation = 1.4826 * np.median(np.abs(values - level))
             bright = inside & (grey > level + max(4 * deviation, 0.5 * abs(level)))
+            missing = inside & ~np.isfinite(grey)
+            if not (bright.any() or missing.any()):
+                continue
             # A pale patch of skin is no glint: it is not a small part of the fruit.
             spots = ndimage.label(bright)[0]
             bright &= (np.bincount(spots.ravel()) < 0.1 * values.size)[spots]
             # Saturated throughout the picture's bands, it would still spoil the dimmer ones.
-            bright |= inside & ~np.isfinite(grey)
+            bright |= missing
             widened = ndimage.binary_dilation(bright) & inside
             glints[box] |= widened if widened.sum() < inside.sum() / 2 else bright
     return glints
@@ -68,45 +71,19 @@ def find_glints(image: np.ndarray, objects: np.ndarray) -> np.ndarray:
 def mean_spectra(cube: xr.DataArray, objects: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Mean spectra and pixel counts of objects 1…n, and how many masked values were skipped.
 
-    Only the lines and columns that hold objects are read. Where most of an object's values in
+    Only the lines that hold objects are read. Where most of an object's values in
     a band are masked, the rest would give a biased mean, so it is NaN.
     """
+    summer = ObjectSums(as_calibrated(cube))
     pixels = np.bincount(objects.ravel())[1:]
-    totals, masked = np.zeros((2, len(pixels), cube.shape[2]))
-    for numbers, sums, gaps in map_threads(
-        lambda lines: _sum_block(cube.variable, objects, lines),
-        [lines for lines in _blocks(cube) if objects[lines].any()],
-    ):
+    totals, valid = np.zeros((2, len(pixels), cube.shape[2]))
+    blocks = [lines for lines in _blocks(cube) if objects[lines].any()]
+    for numbers, sums, seen in map_threads(lambda lines: summer.over(lines, objects), blocks):
         totals[numbers - 1] += sums
-        masked[numbers - 1] += gaps
-    valid = pixels[:, None] - masked
+        valid[numbers - 1] += seen
+    masked = pixels[:, None] - valid
     spectra = np.divide(totals, valid, out=np.full(totals.shape, np.nan), where=valid >= masked)
     return spectra, pixels, int(masked.sum())
-
-
-def _sum_block(
-    cube: xr.Variable, objects: np.ndarray, lines: slice
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The objects on some lines, with the sums of their valid values and counts of the others."""
-    used = np.flatnonzero(objects[lines].any(axis=0))
-    window = lines, slice(used[0], used[-1] + 1)
-    values, owners = cube[window].values, objects[window]
-    numbers = np.setdiff1d(owners, 0)
-    sums, gaps = np.zeros((2, len(numbers), cube.shape[2]))
-
-    # A run of one object along a line is a view, which sums quickly in any memory layout.
-    for line, owner in zip(values, owners, strict=True):
-        bounds = np.flatnonzero(np.diff(owner, prepend=-1, append=-1))
-        for start, stop in pairwise(bounds):
-            if owner[start]:
-                run, slot = line[start:stop], numbers.searchsorted(owner[start])
-                total = run.sum(axis=0, dtype=np.result_type(run.dtype, np.float32))
-                if (spoilt := ~np.isfinite(total)).any():
-                    valid = np.isfinite(run[:, spoilt])
-                    total[spoilt] = np.where(valid, run[:, spoilt], 0).sum(axis=0)
-                    gaps[slot, spoilt] += (~valid).sum(axis=0)
-                sums[slot] += total
-    return numbers, sums, gaps
 
 
 def _blocks(cube: xr.DataArray) -> list[slice]:

@@ -13,6 +13,7 @@ from bandsift.prepare.objects_shape import find_holes, is_rectangular, round_hol
 Background = Literal["auto", "dark", "light"]
 Box = tuple[slice, slice]
 
+SAMPLED_PIXELS = 200_000
 LARGE = 0.25  # Share of the picture above which a piece may be a tray, or a hole its inside.
 CLEAR = 6.0  # Standard deviations by which real objects stand off from what surrounds them.
 FAINT = 0.1  # The least contrast of a second kind of object, as a share of the first kind's.
@@ -52,8 +53,10 @@ def find_foreground(
     if values.size < min_pixels or values.min() == values.max():
         return nothing
 
-    threshold, below, above = _otsu(values)
-    steps = np.abs(np.diff(image, axis=0))
+    stride = values.size // SAMPLED_PIXELS + 1
+    # The extremes ensure two classes, however few the objects.
+    threshold, below, above = _otsu(np.append(values[::stride], [values.min(), values.max()]))
+    steps = np.abs(image[1::stride] - image[:-1:stride])
     noise = np.median(steps[np.isfinite(steps)]) if np.isfinite(steps).any() else 0.0
     if above.mean() - below.mean() < CLEAR / 2 * noise:
         # Otsu has split the tray's own noise: the objects are very few, or there are none.
@@ -122,22 +125,20 @@ def _cut(
     bright = background != "light"
     if background == "auto":
         border = border_of(image)
-        bright = np.sum(border > threshold) <= np.sum(border <= threshold)
+        bright = bool(np.sum(border > threshold) <= np.sum(border <= threshold))
     pieces = side(bright)
     if background == "auto" and any(_is_tray(piece, image.size, min_pixels) for _, piece in pieces):
         bright = not bright
         pieces = side(bright)
     kept = [(box, piece) for box, piece in pieces if not _is_frame(piece, image.size)]
-    return Foreground(threshold, bool(bright), kept, image.shape)
+    return Foreground(threshold, bright, kept, image.shape)
 
 
 def _pieces(chosen: np.ndarray, min_pixels: int) -> list[tuple[Box, np.ndarray]]:
     numbered = label(chosen, connectivity=1)
     large = np.bincount(numbered.ravel()) >= min_pixels
-    large[0] = False
-    numbered = (np.cumsum(large) * large)[numbered]
     boxes = enumerate(ndimage.find_objects(numbered), 1)
-    return [(box, numbered[box] == number) for number, box in boxes]
+    return [(box, numbered[box] == number) for number, box in boxes if large[number]]
 
 
 def _is_tray(piece: np.ndarray, picture_size: int, min_pixels: int) -> bool:
