@@ -16,7 +16,6 @@ from bandsift.example_trays import Camera, write_envi
 from bandsift.io.cube import open_cube
 from bandsift.prepare.calibration import calibrate
 from bandsift.prepare.objects import extract_objects
-from bandsift.threads import thread_count
 from benchmarks.harness import parse_options, print_table, threads, timed
 
 FILES = "scan", "white", "dark"
@@ -73,10 +72,10 @@ def streamed(folder: Path) -> np.ndarray:
 
 
 def measure(
-    route: Callable[[Path], np.ndarray], folder: Path, cores: int, repeats: int
+    route: Callable[[Path], np.ndarray], folder: Path, repeats: int
 ) -> tuple[float, float, np.ndarray]:
     """Seconds, this process's peak resident gigabytes, and the spectra."""
-    with threads(cores):
+    with threads(1):
         seconds, spectra = timed(lambda: route(folder), repeats)
     unit = 1 if sys.platform == "darwin" else 1024
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9, spectra
@@ -85,9 +84,7 @@ def measure(
 def main() -> None:
     quick = parse_options(__doc__).quick
     size = (2, 2, 30) if quick else (17, 8, 224)
-    runs = [("numpy, all in memory", plain, 1), ("bandsift", streamed, 1)]
-    if not quick and thread_count() > 1:
-        runs.append(("bandsift", streamed, thread_count()))
+    routes = {"numpy, all in memory": plain, "bandsift": streamed}
 
     # A fresh process for each step, so that its peak memory is its own.
     context = multiprocessing.get_context("spawn")
@@ -99,25 +96,26 @@ def main() -> None:
         pool.submit(write_scan, folder, *size).result()
         gigabytes = (folder / "scan.raw").stat().st_size / 1e9
         results = [
-            pool.submit(measure, route, folder, cores, 1 if quick else 3).result()
-            for _, route, cores in runs
+            pool.submit(measure, route, folder, 1 if quick else 3).result()
+            for route in routes.values()
         ]
 
     plain_seconds, _, expected = results[0]
     rows: list[dict[str, object]] = []
-    for (name, _, cores), (seconds, peak, spectra) in zip(runs, results, strict=True):
+    for name, (seconds, peak, spectra) in zip(routes, results, strict=True):
         np.testing.assert_allclose(spectra, expected, atol=1e-5)
         rows.append(
             {
                 "Route": name,
-                "Threads": cores,
                 "Seconds": seconds,
                 "Speed-up": plain_seconds / seconds,
                 "Peak memory (GB)": peak,
                 "Largest difference": float(np.abs(spectra - expected).max()),
             }
         )
-    title = f"{len(expected)} fruits from a {gigabytes:.2f} GB BIL scan in the page cache"
+    title = (
+        f"{len(expected)} fruits from a {gigabytes:.2f} GB BIL scan in the page cache, one thread"
+    )
     print_table(title, rows)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from bandsift import threads
 from bandsift.errors import InputError
 from bandsift.example_trays import write_envi
 from bandsift.io.cube import open_cube
@@ -66,23 +65,20 @@ def test_fused_extraction_equals_calibrating_first(scan, layout):
         np.testing.assert_allclose(found.spectra, expected, atol=1e-6)
 
 
-def test_a_scan_is_streamed_and_threads_change_nothing(tmp_path, monkeypatch):
+def test_a_scan_is_streamed(tmp_path, monkeypatch):
     monkeypatch.setattr(objects_spectra, "BLOCK_BYTES", 2**18)
     raw = np.random.default_rng(0).integers(200, 220, (1000, 40, 300), dtype=np.uint16)
     raw[np.arange(1000) % 50 > 24, 10:30] += 1000
     for name, values in ("scan", raw), ("white", raw[:2] + 3000), ("dark", raw[:2] - 100):
         write_envi(tmp_path / f"{name}.hdr", [values], np.arange(400, 700))
     cubes = [open_cube(tmp_path / f"{name}.hdr") for name in ("scan", "white", "dark")]
-    monkeypatch.setattr(threads, "thread_count", lambda: 3)
-    threaded = extract_objects(calibrate(*cubes))
-    monkeypatch.setattr(threads, "thread_count", lambda: 1)
+    extract_objects(calibrate(*cubes))  # Imports are not counted.
     tracemalloc.start()
     found = extract_objects(calibrate(*cubes))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < raw.nbytes / 4
     assert found.sizes["object"] == 19
-    xr.testing.assert_identical(found, threaded)
 
 
 def test_dead_and_saturated_elements_are_masked_and_counted(scan):

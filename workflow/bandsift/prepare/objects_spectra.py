@@ -8,7 +8,6 @@ from bandsift.errors import InputError
 from bandsift.io.cube import rows_per_read
 from bandsift.prepare.calibration import as_calibrated
 from bandsift.prepare.objects_sums import ObjectSums
-from bandsift.threads import map_threads
 
 PICTURE_BANDS = 8
 BLOCK_BYTES = 8 * 2**20  # Small enough to stay in the cache between reading and summing.
@@ -25,7 +24,7 @@ def grey_picture(cube: xr.DataArray, wavelength: float | None = None) -> np.ndar
             means[gaps] = np.ma.masked_invalid(values[gaps]).mean(axis=1).filled(np.nan)
         return means
 
-    return np.concatenate(map_threads(mean_of, _blocks(few)))
+    return np.concatenate([mean_of(lines) for lines in _blocks(few)])
 
 
 def _picture_bands(cube: xr.DataArray, wavelength: float | None) -> np.ndarray:
@@ -77,10 +76,11 @@ def mean_spectra(cube: xr.DataArray, objects: np.ndarray) -> tuple[np.ndarray, n
     summer = ObjectSums(as_calibrated(cube))
     pixels = np.bincount(objects.ravel())[1:]
     totals, valid = np.zeros((2, len(pixels), cube.shape[2]))
-    blocks = [lines for lines in _blocks(cube) if objects[lines].any()]
-    for numbers, sums, seen in map_threads(lambda lines: summer.over(lines, objects), blocks):
-        totals[numbers - 1] += sums
-        valid[numbers - 1] += seen
+    for lines in _blocks(cube):
+        if objects[lines].any():
+            numbers, sums, seen = summer.over(lines, objects)
+            totals[numbers - 1] += sums
+            valid[numbers - 1] += seen
     masked = pixels[:, None] - valid
     spectra = np.divide(totals, valid, out=np.full(totals.shape, np.nan), where=valid >= masked)
     return spectra, pixels, int(masked.sum())
