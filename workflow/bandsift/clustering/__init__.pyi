@@ -1,0 +1,3 @@
+from .kmeans import KMeansClustering as KMeansClustering
+from .kmeans import KMeansSweep as KMeansSweep
+from .walrus import WalrusClustering as WalrusClustering

@@ -12,10 +12,20 @@ class Walrus(Optimizer):
     """Signals of danger and safety make the whole herd migrate, breed, flee or gather."""
 
     def begin(self, positions: Floats) -> None:
-        super().begin(positions)
-        self.leaders = Leaders(2, positions, self.costs)
+        self.positions = positions
+        observed = self.observe()
+        self.costs = self.search.evaluate(observed)
+        self.leaders = Leaders(2, observed, self.costs)
         self.halton = Halton(self.shape[1], rng=int(self.rng.integers(2**31)))
         self.draw_signals()
+
+    def confine(self, moved: Floats) -> Floats:
+        """The valid positions that stand for those after a move."""
+        return self.search.clip(moved)
+
+    def observe(self) -> Floats:
+        """The herd as it is scored, and as leaders are remembered."""
+        return self.positions
 
     def draw_signals(self) -> None:
         self.risk = 2 * self.rng.random() - 1
@@ -31,14 +41,13 @@ class Walrus(Optimizer):
 
     def step(self, t: float, total: int) -> None:
         move = getattr(self, self.behaviour(t / total))
-        self.positions = self.search.clip(move(t / total))
+        self.positions = self.confine(move(t / total))
         # Only breeding ranks the whole herd, so the signals are drawn an iteration ahead.
         self.draw_signals()
         ranks_next = self.behaviour((t + 1) / total) == "breed"
-        self.costs = self.search.evaluate(
-            self.positions, np.inf if ranks_next else self.leaders.bar
-        )
-        self.leaders.update(self.positions, self.costs)
+        observed = self.observe()
+        self.costs = self.search.evaluate(observed, np.inf if ranks_next else self.leaders.bar)
+        self.leaders.update(observed, self.costs)
 
     def migrate(self, progress: float) -> Floats:
         """x + βr²(xₘ − xₙ), with partners from two shuffles."""

@@ -1,0 +1,131 @@
+"""What every clustering shares: the features, the sample, and assigning pixels to centres."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.clustering.indices import INDICES
+from bandsift.clustering.lloyd import Floats, Labels, Sample
+from bandsift.clustering.space import ClusterSpace
+from bandsift.errors import look_up
+from bandsift.features.base import LARGEST_RADIUS, check_setting
+from bandsift.surroundings import Surroundings
+from bandsift.validation import Seed
+
+DEFAULT_INDEX = "balanced-silhouette"
+DEFAULT_RADIUS = 5
+MOST_CLUSTERS = 100
+UNLABELLED = -1
+
+
+class Found(NamedTuple):
+    """The best centres, with the best fitness after each count of evaluations."""
+
+    centres: Floats
+    history: Floats
+    evaluations: NDArray[np.int64]
+
+
+class Clustering(ClusterMixin, BaseEstimator, ABC):
+    """Centres in a `ClusterSpace`; each sample belongs to the nearest.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        From 0 to `n_clusters_` − 1, the largest cluster first.
+    n_clusters_ : int
+    classes_ : ndarray of shape (n_clusters,)
+    centres_ : ndarray of shape (n_clusters, n_features), in `space_`
+    score_ : float
+        The fitness of the partition on the samples used. Higher is better.
+    history_, evaluations_ : ndarrays of shape (n_steps,)
+        The best fitness so far, and the partitions tried by then.
+    n_evaluations_, n_samples_used_ : int
+    """
+
+    index: str
+    radius: int
+    max_samples: int
+    random_state: Seed
+
+    @abstractmethod
+    def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
+        """Choose centres. `classes` are the sample's, as `_guiding_classes` gave them."""
+
+    def _guiding_classes(self, y: ArrayLike | None, n_samples: int) -> NDArray:
+        return np.full(n_samples, UNLABELLED)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, surroundings: Surroundings | None = None
+    ) -> Self:
+        """Cluster spectra `(n, bands)`. For pixels, `surroundings` show the scene around them."""
+        look_up(INDICES, self.index, "validity index")
+        check_setting("radius", self.radius, 0, LARGEST_RADIUS)
+        check_setting("max_samples", self.max_samples, 2)
+        spectra = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        classes = self._guiding_classes(y, len(spectra))
+        random = check_random_state(self.random_state)
+
+        self.space_ = ClusterSpace(self.radius).fit(spectra, surroundings)
+        features = self.space_.transform(spectra, surroundings)
+        used = _draw_sample(classes != UNLABELLED, self.max_samples, random)
+        centres, self.history_, self.evaluations_ = self._find(
+            Sample(features[used]), classes[used], random
+        )
+
+        sizes = np.bincount(_assign(features, centres)[0], minlength=len(centres))
+        self.centres_ = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+        self.labels_ = _assign(features, self.centres_)[0]
+        self.n_clusters_ = len(self.centres_)
+        self.classes_ = np.arange(self.n_clusters_)
+        self.score_ = float(self.history_[-1])
+        self.n_evaluations_ = int(self.evaluations_[-1])
+        self.n_samples_used_ = len(used)
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: ArrayLike | None = None, surroundings: Surroundings | None = None
+    ) -> NDArray[np.intp]:
+        return self.fit(X, y, surroundings).labels_
+
+    def classify(
+        self, X: ArrayLike, surroundings: Surroundings | None = None
+    ) -> tuple[NDArray[np.intp], Floats]:
+        """Each sample's cluster, and a confidence: 1 at its centre, 0 halfway to the next."""
+        check_is_fitted(self)
+        spectra = validate_data(self, X, dtype=np.float64, reset=False)
+        return _assign(self.space_.transform(spectra, surroundings), self.centres_)
+
+    def predict(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray[np.intp]:
+        return self.classify(X, surroundings)[0]
+
+    def _validity(self, sample: Sample, labels: Labels) -> float:
+        """The chosen index of a partition; −∞ for a single cluster."""
+        return INDICES[self.index](sample.describe(labels)) if labels.any() else -np.inf
+
+
+def most_clusters(max_clusters: int, sample: Sample) -> int:
+    """The highest count worth trying. Most indices love clusters of one sample."""
+    check_setting("max_clusters", max_clusters, 2, MOST_CLUSTERS)
+    return min(max_clusters, max(len(sample.features) // 2, 2))
+
+
+def _draw_sample(labelled: NDArray, limit: int, random: np.random.RandomState) -> NDArray[np.intp]:
+    """At most `limit` sorted indices. Labelled samples have first call on half of them."""
+    order = random.permutation(len(labelled))
+    favoured = labelled[order] & (np.cumsum(labelled[order]) <= limit // 2)
+    return np.sort(order[np.argsort(~favoured, kind="stable")[:limit]])
+
+
+def _assign(features: Floats, centres: Floats) -> tuple[NDArray[np.intp], Floats]:
+    distances = cdist(features, centres)
+    rows, nearest = np.arange(len(features)), distances.argmin(axis=1)
+    least = distances[rows, nearest]
+    distances[rows, nearest] = np.inf
+    return nearest, 1 - least / distances.min(axis=1)

@@ -1,0 +1,93 @@
+"""Plain k-means on the same features, as controls for the searches."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandsift.clustering.base import (
+    DEFAULT_INDEX,
+    DEFAULT_RADIUS,
+    MOST_CLUSTERS,
+    Clustering,
+    Found,
+    most_clusters,
+)
+from bandsift.clustering.lloyd import Floats, Labels, Sample
+from bandsift.errors import InputError
+from bandsift.features.base import check_setting
+from bandsift.threads import map_threads
+from bandsift.validation import Seed
+
+STARTS = 10
+MOST_STEPS = 300
+
+
+class KMeansClustering(Clustering):
+    """k-means with a given number of clusters: the tightest of ten k-means++ starts.
+
+    `index` only sets `score_`. The other settings are those of `WalrusClustering`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 6,
+        index: str = DEFAULT_INDEX,
+        radius: int = DEFAULT_RADIUS,
+        max_samples: int = 5000,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.index = index
+        self.radius = radius
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
+        check_setting("n_clusters", self.n_clusters, 1, MOST_CLUSTERS)
+        if self.n_clusters > len(classes):
+            raise InputError(
+                f"{len(classes)} samples cannot fill {self.n_clusters} clusters. Lower n_clusters."
+            )
+        centres, labels = _kmeans(sample, self.n_clusters, random)
+        return Found(centres, np.array([self._validity(sample, labels)]), np.array([STARTS]))
+
+
+class KMeansSweep(Clustering):
+    """k-means at every count from 2 to `max_clusters`; the validity index picks one.
+
+    The settings are those of `WalrusClustering`.
+
+    Attributes
+    ----------
+    sweep_counts_, sweep_scores_ : ndarrays of shape (n_counts,)
+        The counts tried and their indices, beside the attributes of `Clustering`.
+    """
+
+    def __init__(
+        self,
+        index: str = DEFAULT_INDEX,
+        max_clusters: int = 20,
+        radius: int = DEFAULT_RADIUS,
+        max_samples: int = 5000,
+        random_state: Seed = None,
+    ) -> None:
+        self.index = index
+        self.max_clusters = max_clusters
+        self.radius = radius
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
+        self.sweep_counts_ = np.arange(2, most_clusters(self.max_clusters, sample) + 1)
+        runs = [_kmeans(sample, count, random) for count in self.sweep_counts_]
+        self.sweep_scores_ = np.array([self._validity(sample, labels) for _, labels in runs])
+        return Found(
+            runs[self.sweep_scores_.argmax()][0],
+            np.maximum.accumulate(self.sweep_scores_),
+            STARTS * (self.sweep_counts_ - 1),
+        )
+
+
+def _kmeans(sample: Sample, count: int, random: np.random.RandomState) -> tuple[Floats, Labels]:
+    starts = [sample.draw_seeds(count, random) for _ in range(STARTS)]
+    runs = map_threads(lambda seeds: sample.refine(seeds, MOST_STEPS), starts)
+    return min(runs, key=lambda run: sample.describe(run[1]).squares.sum())

@@ -1,0 +1,135 @@
+"""Clustering that finds the number of clusters, with classical or quantum-inspired walruses."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import adjusted_rand_score
+
+from bandsift.clustering.base import (
+    DEFAULT_INDEX,
+    DEFAULT_RADIUS,
+    UNLABELLED,
+    Clustering,
+    Found,
+    most_clusters,
+)
+from bandsift.clustering.herds import HERDS
+from bandsift.clustering.lloyd import Floats, Labels, Sample
+from bandsift.errors import InputError, look_up
+from bandsift.optimize.loop import minimize
+from bandsift.threads import map_threads
+from bandsift.validation import Seed
+
+LLOYD_STEPS = 10
+
+
+class WalrusClustering(Clustering):
+    """Search for the k-means partition, of any size, that a validity index likes best.
+
+    Each of `max_clusters` slots holds candidate centres drawn by k-means++. A walrus switches
+    slots on; a few k-means steps from their candidates give the partition that is scored.
+
+    Parameters
+    ----------
+    variant : "qutrit", "qubit" or "classical"
+        The first two are quantum-inspired, and run on an ordinary CPU.
+    index : "balanced-silhouette", "silhouette", "calinski-harabasz" or "pbm"
+    guided : bool
+        Maximise the adjusted Rand index against `y` instead, which holds class codes, and −1 for
+        unlabelled samples. The result is then no longer unsupervised.
+    radius : int
+        How far from a pixel the scene affects its cluster. With 0 the spectra stand alone.
+    population : int, optional
+        By default 14 for qutrits, 16 for qubits and 20 for classical walruses.
+    iterations, max_clusters : int
+    max_samples : int
+        The search sees a random subset of this size.
+    optimizer : str
+        For the classical variant, any registered optimiser.
+    random_state : int, RandomState or None
+
+    The fitted attributes are those of `Clustering`.
+    """
+
+    def __init__(
+        self,
+        variant: str = "qutrit",
+        index: str = DEFAULT_INDEX,
+        guided: bool = False,
+        radius: int = DEFAULT_RADIUS,
+        population: int | None = None,
+        iterations: int = 100,
+        max_clusters: int = 20,
+        max_samples: int = 5000,
+        optimizer: str = "walrus",
+        random_state: Seed = None,
+    ) -> None:
+        self.variant = variant
+        self.index = index
+        self.guided = guided
+        self.radius = radius
+        self.population = population
+        self.iterations = iterations
+        self.max_clusters = max_clusters
+        self.max_samples = max_samples
+        self.optimizer = optimizer
+        self.random_state = random_state
+
+    def _guiding_classes(self, y: ArrayLike | None, n_samples: int) -> NDArray:
+        if not self.guided:
+            return super()._guiding_classes(y, n_samples)
+        classes = np.asarray(y)
+        if classes.shape != (n_samples,) or classes.dtype.kind not in "iu":
+            given = "None" if y is None else f"of shape {classes.shape} and type {classes.dtype}"
+            raise InputError(
+                f"Guided clustering needs y: a whole number for each of the {n_samples} samples, "
+                f"{UNLABELLED} where there is no label. This y is {given}."
+            )
+        if (count := len(np.setdiff1d(classes, UNLABELLED))) < 2:
+            raise InputError(
+                f"Guided clustering needs labelled samples of two classes, but has {count}. "
+                "Label more, or set guided to false."
+            )
+        return classes
+
+    def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
+        herd = look_up(HERDS, self.variant, "variant of walrus clustering")
+        if self.optimizer != "walrus" and self.variant != "classical":
+            raise InputError(
+                f"The {self.variant} variant always moves as walruses do. To use the optimizer "
+                f"'{self.optimizer}', set variant to 'classical'."
+            )
+        n_slots = most_clusters(self.max_clusters, sample)
+        pool = np.array([sample.draw_seeds(n_slots, random) for _ in range(herd.n_symbols - 1)])
+        fitness = partial(_agreement, classes) if self.guided else partial(self._validity, sample)
+
+        def partition(string: NDArray) -> tuple[Floats, Labels]:
+            slots = np.flatnonzero(string)
+            return sample.refine(pool[string[slots] - 1, slots], LLOYD_STEPS)
+
+        def cost(string: NDArray) -> float:
+            return -fitness(partition(string)[1]) if np.count_nonzero(string) > 1 else np.inf
+
+        corner = np.ones(n_slots * herd.coordinates_per_slot)
+        result = minimize(
+            lambda strings, _bars: map_threads(cost, strings),
+            0 * corner,
+            corner,
+            optimizer=herd if self.optimizer == "walrus" else self.optimizer,
+            population=herd.usual_population if self.population is None else self.population,
+            iterations=self.iterations,
+            decode=herd.decode,
+            random_state=random,
+        )
+        if result.cost == np.inf:
+            raise InputError(
+                f"The search found no two clusters among {len(classes)} samples. "
+                "Raise iterations or max_samples."
+            )
+        return Found(partition(result.candidate)[0], -result.history, result.evaluations)
+
+
+def _agreement(classes: NDArray, labels: Labels) -> float:
+    known = classes != UNLABELLED
+    return adjusted_rand_score(classes[known], labels[known]) if labels.any() else -np.inf
