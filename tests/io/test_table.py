@@ -1,5 +1,7 @@
 """Layouts, headers and numbers of tables."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from scipy.io import savemat
 from bandsift.errors import InputError
 from bandsift.io import table_numbers
 from bandsift.io.table import load_table, read_table
+from bandsift.io.table_decimals import parse_decimals
 from tests.io.tables import (
     IDS,
     LABELS,
@@ -185,7 +188,7 @@ def test_rising_ids_are_no_wavelengths(tmp_path, name, bands):
         assert_right(read(tmp_path, rows), ids=None)
 
 
-@pytest.mark.parametrize("corner", ["", "Sample", "nm", "Wavelength (nm)", "λ"])
+@pytest.mark.parametrize("corner", ["", "Sample", "ID", "nm", "Wavelength (nm)", "λ"])
 @pytest.mark.parametrize("form", ["{}", "S{}", "10{}"])
 def test_rising_titles_are_no_bands(tmp_path, corner, form):
     ids = [form.format(number) for number in range(1, 9)]
@@ -345,3 +348,53 @@ def test_mat(tmp_path, turn):
     savemat(path, {"X": turn(SPECTRA)})
     savemat(tmp_path / "y.mat", {"class": lists["class"]})
     assert_right(read_table(path, labels=tmp_path / "y.mat", wavelengths=WAVELENGTHS), ids=None)
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{0,9}[.,]?[0-9]{0,9}|[-0-9.,e ]{0,5}", fullmatch=True)))
+def test_the_compiled_parser_is_exact_or_gives_up(cells):
+    for cell in cells:
+        value = np.empty(1)
+        if parse_decimals(np.frombuffer(f"{cell}\t".encode(), np.uint8), value):
+            np.testing.assert_array_equal(value[0], float(cell.replace(",", ".") or "nan"))
+        else:
+            assert not re.fullmatch(r"-?\d{1,7}([.,]\d{0,8})?", cell)
+
+
+def test_large_tables_read_as_small_ones_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_numbers, "CELLS_WORTH_COMPILING", 1)
+    monkeypatch.setattr(table_numbers, "BLOCK_CHARACTERS", 130)
+    rows = grid(spectra=(SPECTRA - 0.5).round(4))
+    rows[8][7] = f"{float(rows[8][7]):e}"
+    assert_right(read(tmp_path, with_commas(rows), ";"), spectra=(SPECTRA - 0.5).round(4))
+
+
+@pytest.mark.parametrize("name", ["#REF!", "NaN", "about 450.5"])
+def test_a_damaged_heading_does_not_lose_a_band(tmp_path, name):
+    with pytest.raises(InputError, match=f"column 3 lies among the bands.*'{name}'"):
+        read(tmp_path, grid([name, *WAVELENGTHS[1:]]))
+
+
+@pytest.mark.parametrize("bands", [WAVELENGTHS, range(400, 406)])
+def test_titles_like_band_names_over_a_row_of_classes(tmp_path, bands):
+    ids = [f"B{number}" for number in range(8)]
+    rows = transpose(grid(bands, fruit=ids, variety=LABELS))
+    assert_right(read(tmp_path, rows, label="variety"), bands, ids=ids)
+
+
+@pytest.mark.parametrize("lead", [{"Obst": LABELS}, {"": range(8)}, {}])
+def test_wavelengths_over_rising_counts_of_their_own_size(tmp_path, lead):
+    spectra, bands = 900 + SPECTRA.cumsum(axis=1) * 50, [903.3, 906.4, 909.6, 912.7, 915.7, 918.9]
+    rows = [row[0 if lead else 2 :] for row in grid(bands, spectra, **lead)]
+    assert_right(read(tmp_path, rows, label=None), bands, spectra, None, None)
+
+
+def test_remarks_beside_spectra_in_columns(tmp_path):
+    rows = transpose([*grid(), ["Remarks", "", "noisy", *[""] * 5]])
+    rows[1][1] = "Ce\u0301drat\xa0"
+    assert_right(read(tmp_path, rows))
+
+
+@pytest.mark.parametrize("turn", [list, transpose])
+def test_a_class_may_be_called_like_a_summary(tmp_path, turn):
+    labels = ["SD", "max"] * 4
+    assert_right(read(tmp_path, turn(grid(**{"class": labels}))), ids=None, labels=labels)

@@ -31,7 +31,7 @@ def test_replicates_are_found(tmp_path, name):
     assert groups(load(tmp_path, columns, sample=False)) == list(range(8))
 
 
-@pytest.mark.parametrize("form", ["F{}_rep{}", "F{}-{}", "F{} scan {}.asd", "f{}_r{}"])
+@pytest.mark.parametrize("form", ["F{}_rep{}", "F{}-{}", "F{} scan {}.asd", "f{}_r{}", "{}.{}"])
 def test_replicates_are_found_in_names(tmp_path, form):
     names = [form.format(fruit, at % 2 + 1) for at, fruit in enumerate(PAIRS)]
     assert groups(load(tmp_path, {"file": names, "class": LABELS})) == PAIRS
@@ -188,3 +188,7 @@ def test_samples_that_the_labels_file_lacks_are_left_out(tmp_path):
     table = read_table(write(tmp_path, grid(sample=IDS)), labels=labels)
     assert table.label.values.tolist() == LABELS[:6]
     assert noted(table, "does not list '010'")
+
+
+def test_an_id_in_another_case_is_the_same_sample(tmp_path):
+    assert groups(load(tmp_path, {"sample": "aAbbcCdd", "class": LABELS})) == PAIRS

@@ -3,7 +3,7 @@
 import csv
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, time
 from itertools import chain
@@ -83,7 +83,9 @@ def _read_delimited(path: Path) -> Iterator[Row]:
     text = read_text(path)
     if "\0" in text:
         raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8) or XLSX.")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
     del text
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
@@ -94,18 +96,24 @@ def _read_delimited(path: Path) -> Iterator[Row]:
     for number, line in numbered:
         lines[number - 1] = ""  # Hold the text once, not twice.
         if separator == " ":
-            line = line.strip()
-        if '"' in line or separator == " ":
-            # A quoted cell may run on over the following lines.
-            rest = (f" {following}" for _, following in numbered)
-            yield Row(number, _split_quoted(chain([line], rest), separator, path, number))
-        elif separator == "\t":
-            yield Row(number, line)
+            yield Row(number, _split_quoted([line.replace("\t", " ").strip()], " ", path, number))
+        elif '"' in line:
+            # Only the part with quotes needs the slower parser. It takes more of the line, and
+            # the lines after it, if a quoted cell runs on.
+            end = line.find(separator, line.rfind('"'))
+            parts = iter([line] if end < 0 else [line[:end], line[end:]])
+            following = (f" {more}" for _, more in numbered)
+            quoted = _split_quoted(chain(parts, following), separator, path, number)
+            yield Row(number, quoted + _split_plain(next(parts, ""), separator))
         else:
-            yield Row(number, line.replace("\t", " ").replace(separator, "\t"))
+            yield Row(number, _split_plain(line, separator))
 
 
-def _split_quoted(lines: Iterator[str], separator: str, path: Path, number: int) -> str:
+def _split_plain(line: str, separator: str) -> str:
+    return line if separator == "\t" else line.replace("\t", " ").replace(separator, "\t")
+
+
+def _split_quoted(lines: Iterable[str], separator: str, path: Path, number: int) -> str:
     def unclosed() -> Iterator[str]:
         yield from lines
         raise csv.Error
@@ -122,7 +130,7 @@ def _split_quoted(lines: Iterator[str], separator: str, path: Path, number: int)
 def _find_separator(lines: list[str]) -> str:
     """The separator that leaves the most numbers, and the fewest other separators, in cells."""
     filled = [line for line in lines if line.strip()]
-    sample = [re.sub(r'"[^"]*"', "text", line[:2000]) for line in filled[:20] + filled[20:][-20:]]
+    sample = [re.sub(r'"[^"]*"', "text", line[:600]) for line in filled[:20] + filled[20:][-20:]]
 
     def score(separator: str) -> int:
         rows = (line.split(None if separator == " " else separator) for line in sample)

@@ -17,15 +17,14 @@ from bandsift.io.table_mat import read_mat_table
 from bandsift.io.table_parts import TableParts, list_some
 from bandsift.io.table_roles import (
     check_spelling,
-    fill_blocks,
-    find_replicates,
     match_column,
     rank_labels,
     require_column,
 )
 from bandsift.io.table_rows import read_bare_rows, read_rows
+from bandsift.io.table_samples import drop_unusable_rows, fill_merged, identify_samples
 from bandsift.io.table_transposed import read_columns
-from bandsift.io.table_words import names_a_sample, spectral_unit
+from bandsift.io.table_words import spectral_unit
 from bandsift.io.wavelength_list import read_wavelength_list
 from bandsift.io.wavelengths import to_nanometres
 
@@ -121,6 +120,8 @@ def load_table(
         file = path if labels_sheet else Path(labels).expanduser()
         if sheets and not file.is_file():
             raise InputError(f"'{labels}' is no file, nor a sheet of {path} ({list_some(sheets)}).")
+        if not labels_sheet and file.resolve() == path.resolve():
+            raise InputError(f"{path} is also given as `labels`. Name a sheet, or another file.")
         added = join_labels(parts, file, labels_sheet, label, sample or None)
         label = label or _sole_label(parts, added, sample)
     elif others := [name for name in sheets if name != match_column(sheet, sheets)]:
@@ -136,9 +137,9 @@ def load_table(
             "then be tested. Name the column that identifies one fruit or specimen as `sample`."
         )
 
-    _fill_merged(parts, label, sample)
-    _drop_unusable_rows(parts, label)
-    sample_column, ids = _identify_samples(parts, label, sample)
+    fill_merged(parts, label, sample)
+    drop_unusable_rows(parts, label)
+    sample_column, ids = identify_samples(parts, label, sample)
     coords: dict[str, Any] = {"sample_id": ("sample", ids)}
     if label is not None:
         check_spelling(parts.columns[label], parts.source)
@@ -193,59 +194,6 @@ def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | No
         return None
     parts.notes.append(f"The labels are taken from '{choices[0]}'.")
     return choices[0]
-
-
-def _fill_merged(parts: TableParts, label: str | None, sample: str | Literal[False] | None) -> None:
-    columns = parts.columns
-    ids = [sample] if sample else []
-    if sample is None:
-        ids = [name for name in columns if name == parts.titles or names_a_sample(name)]
-    for name in dict.fromkeys([*ids, *([label] if label else [])]):
-        filled = fill_blocks(columns[name], distinct=name == label)
-        if name == label and ids:
-            # A label on the first replicate alone goes for the rows of that sample below it.
-            keys = columns[ids]
-            run = ((keys != keys.shift()).any(axis=1) | (keys == "").all(axis=1)).cumsum()
-            filled = filled.where(filled != "").groupby(run).ffill().fillna("")
-        if not filled.equals(columns[name]):
-            parts.notes.append(f"Empty cells of '{name}' take the value before them, as if merged.")
-            columns[name] = filled
-
-
-def _drop_unusable_rows(parts: TableParts, label: str | None) -> None:
-    unusable = {"no values": np.isnan(parts.values).all(axis=1)}
-    if label is not None:
-        unusable[f"no '{label}'"] = (parts.columns[label] == "").to_numpy()
-    keep = np.ones(len(parts.values), bool)
-    for reason, rows in unusable.items():
-        if (rows := rows & keep).any():
-            parts.notes.append(f"Left out, with {reason}: {list_some(parts.columns.index[rows])}.")
-            keep &= ~rows
-        if not keep.any():
-            raise InputError(f"{parts.source}: the spectra have {reason}. Fill them in.")
-    if not keep.all():
-        parts.values, parts.columns = parts.values[keep], parts.columns[keep]
-
-
-def _identify_samples(
-    parts: TableParts, label: str | None, sample: str | Literal[False] | None
-) -> tuple[str | None, np.ndarray]:
-    columns, notes = parts.columns, parts.notes
-    ids = columns[sample] if sample else None
-    if sample is None:
-        sample, ids = find_replicates(columns, label, parts.titles, parts.source, notes)
-    places = columns.index.to_series()
-    if ids is None:
-        return None, places.to_numpy(str)
-    if (blank := ids == "").any():
-        notes.append(f"With no '{sample}', each a sample of its own: {list_some(places[blank])}.")
-        ids = ids.where(~blank, places)
-    if label and columns[label].groupby(ids).nunique().max() > 1:
-        notes.append(
-            f"Some values of '{sample}' come in several classes. Whether they restart in each "
-            "class or name one sample in several states, their rows stay together."
-        )
-    return sample or None, ids.to_numpy(str)
 
 
 def _listed_wavelengths(wavelengths: Wavelengths | None) -> tuple[np.ndarray, str | None] | None:

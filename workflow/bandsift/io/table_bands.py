@@ -1,6 +1,7 @@
 """Which cells of a header name bands."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from bandsift.io.wavelengths import SHORTEST_NM
 # The last number in a name, short of the 1 in 'cm-1'.
 _NAME = re.compile(
     r"(?P<before>.*?)(?<!\d)"
-    r"(?P<number>^\d{1,2}[ ,.'’\xa0\u202f]\d{3}(?:[.,]\d+)?|\d+(?:[.,]\d+|_\d\d?)?)"
+    r"(?P<number>^\d{1,2}[ ,.'’]\d{3}(?:[.,]\d+)?|\d+(?:[.,]\d+|_\d\d?)?)"
     r"(?P<after>\D*|\D*cm\D*1\D*|\W*1/cm\W*)",
     re.IGNORECASE,
 )
@@ -33,6 +34,7 @@ class BandName(NamedTuple):
 
 
 def parse_band_name(cell: str) -> BandName | None:
+    cell = unicodedata.normalize("NFKC", cell)
     if NUMBER.fullmatch(cell):
         digits, around = cell, ""
     elif len(cell) < 80 and (match := _NAME.fullmatch(cell)):

@@ -1,5 +1,6 @@
 """The rows under a table's header, split into numbers and text."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -14,11 +15,15 @@ from bandsift.io.table_words import SUMMARY
 
 def drop_remarks(rows: list[Row], first_value: int, notes: list[str]) -> list[Row]:
     """Without comments, subheadings, footers and rows of means or totals."""
+    starts = [row.text[: 100 * (first_value + 1)].split("\t", first_value + 1) for row in rows]
+    leads = [" ".join(start[: max(first_value, 1)]).strip() for start in starts]
+    times = Counter(leads)
     kept, dropped = [], []
-    for row in rows:
-        lead = [cell for cell in row.padded(max(first_value, 1)) if cell]
-        summary = bool(lead) and all(map(SUMMARY.fullmatch, lead))
-        if summary or _is_remark(row, first_value):
+    for row, start, lead in zip(rows, starts, leads, strict=True):
+        # 'SD' or 'max' on many rows is a class.
+        summary = times[lead] == 1 and SUMMARY.fullmatch(lead)
+        has_value = len(start) > first_value and NUMBER.fullmatch(start[first_value].strip())
+        if summary or (not has_value and _is_remark(row.cells, first_value)):
             dropped.append(row.line)
         else:
             kept.append(row)
@@ -27,12 +32,8 @@ def drop_remarks(rows: list[Row], first_value: int, notes: list[str]) -> list[Ro
     return kept
 
 
-def _is_remark(row: Row, first_value: int) -> bool:
-    start = row.padded(first_value + 3)
-    if not start[0] or NUMBER.fullmatch(start[0]) or NUMBER.fullmatch(start[-1]):
-        return False
-    cells = row.cells
-    if count_numbers(cells[first_value:]):
+def _is_remark(cells: list[str], first_value: int) -> bool:
+    if not cells[0] or NUMBER.fullmatch(cells[0]) or count_numbers(cells[first_value:]):
         return False
     return cells[0].startswith("#") or len(set(cells) - {""}) == 1 or len(cells) <= first_value + 1
 

@@ -1,5 +1,6 @@
 """Where a table's header is, and whether its spectra run along rows or down columns."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from bandsift.errors import InputError
 from bandsift.io.cells import NUMBER, Row
 from bandsift.io.table_bands import Bands, find_bands, is_even, is_ordered, parse_band_name
 from bandsift.io.table_numbers import parse_number
-from bandsift.io.table_words import SAMPLE, names_a_column, names_the_axis, words_of
+from bandsift.io.table_words import IDENTIFIER, SAMPLE, names_a_column, names_the_axis, words_of
 from bandsift.io.wavelengths import SHORTEST_NM
 
 MOST_TITLE_ROWS = 200
@@ -47,23 +48,34 @@ def find_layout(rows: list[Row], source: str) -> Header | Axis | None:
         return header if down.counted and not across.counted and header.row < axis.row else axis
     if header.row >= axis.row:  # The same cell starts both.
         return header if across.even or (len(across.at) > 30 and not down.even) else axis
-    if across.stem in BAND_STEMS:
-        return header
-    # 'Sample' may head the column of ids below it, or the row of names beside it.
-    two_way = not axis.heading or bool(words_of(axis.heading) & (SAMPLE | {"x", "name", "class"}))
-    if not two_way:
-        return header
-    if across.counted and (across.stem or not down.consecutive or not axis.heading):
+    if axis.row > header.row + 1 and _names_spectra(rows[axis.row - 1]):
         return axis
-    if not across.counted and (
-        (down.consecutive and not across.consecutive)
-        or (axis.heading and (down.consecutive or not across.consecutive))
-    ):
+    # 'Sample' may head the column of ids below it, or the row of names beside it.
+    if axis.heading and not words_of(axis.heading) & (SAMPLE | IDENTIFIER | {"x", "class"}):
+        return header
+    if not across.counted:
+        if across.stem or across.unit or (down.consecutive and not across.consecutive):
+            return header
+        wide = down.consecutive and len(rows) < 3 * len(across.at)
+        if axis.heading and (wide or not across.consecutive):
+            return header
+    elif across.stem not in BAND_STEMS:
+        if across.stem or not down.consecutive or not axis.heading:
+            return axis
+    elif (down.numbers % 1).any():
+        return axis
+    elif down.consecutive or not down.even:
         return header
     raise InputError(
         f"{source}: both line {rows[header.row].line} and the first column could be the "
-        "wavelengths. Head the first column 'wavelength' if it holds them, and 'id' if not."
+        "wavelengths. Head the first column 'wavelength' if it holds them, and 'item' if not."
     )
+
+
+def _names_spectra(row: Row) -> bool:
+    """Whether text stands where a row of the table would hold numbers."""
+    cells = set(row.cells[1:]) - {""}
+    return len(cells) > 1 and not count_numbers([*cells])
 
 
 def count_numbers(cells: list[str]) -> int:
@@ -106,17 +118,34 @@ def _as_header(rows: list[Row], at: int) -> Header | None:
         return None
     if not all(NUMBER.fullmatch(cells[column]) for column in bands.at):
         return Header(at, bands, rival)
-    # Bare numbers: wavelengths, or the first spectrum of a table that has no header?
-    titled = any(names_a_column(cell) or names_the_axis(cell) for cell in cells)
-    large = bands.numbers.min() >= SHORTEST_NM
-    unlike = large and np.median(bands.numbers) > 4 * np.median(np.abs(below))
-    rising_alone = bands.ordered and not is_ordered(below) and (large or len(bands.at) > 10)
-    steady = bands.even and (large or bands.counted or not is_even(below))
-    if bands.numbers.min() >= 0 and (
-        steady or unlike or rising_alone or (titled and (large or bands.ordered))
-    ):
-        return Header(at, bands, rival)
-    return None
+    return Header(at, bands, rival) if _are_wavelengths(bands, below, rows[at : at + 50]) else None
+
+
+def _are_wavelengths(bands: Bands, below: np.ndarray, rows: list[Row]) -> bool:
+    """Whether bare numbers atop `rows` are a header, and not the first spectrum."""
+    cells, numbers = rows[0].cells, bands.numbers
+    large = numbers.min() >= SHORTEST_NM
+    if numbers.min() < 0:
+        return False
+    if any(names_a_column(cell) or names_the_axis(cell) for cell in cells):
+        return large or bands.ordered
+    if large and np.median(numbers) > 4 * np.median(np.abs(below)):
+        return True
+    if not bands.ordered:
+        return False
+    if bands.even and (large or bands.counted or not is_even(below)):
+        return True
+    # A heading is a word, or a gap, that does not come again below.
+    word = not re.search(r"\d", cells[0]) and all(row.padded(1) != cells[:1] for row in rows[1:])
+    if large or len(numbers) > 10:
+        return word or not is_ordered(below) or (_is_smooth(numbers) and not _is_smooth(below))
+    return word and not is_ordered(below)
+
+
+def _is_smooth(numbers: np.ndarray) -> bool:
+    """Whether nearly every step is much like the one before, as in a calibration."""
+    steps = np.diff(numbers)
+    return len(steps) > 3 and np.isclose(steps[1:], steps[:-1], rtol=0.2, atol=0).mean() > 0.9
 
 
 def _numbers_under(bands: Bands, row: Row) -> np.ndarray:

@@ -19,6 +19,7 @@ GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([ ,.'’\xa0\u202f])\d{3}(?:\1\d{3})*([.,]\d*)?")
 _HUNDREDS = re.compile(r"(?<![^\t])[-+]?\d{3}(?![^\t])")
 BLOCK_CHARACTERS = 2**20
+CELLS_WORTH_COMPILING = 5_000_000
 
 
 def parse_number(cell: str, thousands: str | None = None) -> float | None:
@@ -55,15 +56,24 @@ def parse_rows(
         block = rows[start : start + step]
         flat = values[start : start + step].reshape(-1)
         text = "\t".join([*block, ""])
-        if not (thousands and thousands in text) and (plain := _parse_plain(text)) is not None:
-            flat[:] = plain
-            continue
+        if not (thousands and thousands in text):
+            if values.size >= CELLS_WORTH_COMPILING and _parse_short(text, flat):
+                continue
+            if (plain := _parse_plain(text)) is not None:
+                flat[:] = plain
+                continue
         for at, cell in enumerate(text.split("\t")[:-1]):
             if (value := parse_number(cell.strip(), thousands)) is None:
                 complaint = f"'{cell.strip()}' is not a number. Correct it, or leave the cell empty"
                 raise reject(start + at // width, at % width, complaint)
             flat[at] = value
     return values
+
+
+def _parse_short(text: str, values: np.ndarray) -> bool:
+    from bandsift.io.table_decimals import parse_decimals  # Small tables do not wait for numba.
+
+    return parse_decimals(np.frombuffer(text.encode(), np.uint8), values)
 
 
 def _parse_plain(text: str) -> np.ndarray | None:
@@ -79,6 +89,7 @@ def _parse_plain(text: str) -> np.ndarray | None:
             decimal="," if "," in text else ".",
             quoting=csv.QUOTE_NONE,
             skip_blank_lines=False,
+            low_memory=False,
             keep_default_na=False,
             na_values=MISSING,
         )["value"].to_numpy()

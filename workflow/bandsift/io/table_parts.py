@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,8 @@ def text_frame(columns: Iterable[tuple[str, list[str]]], places: list[str]) -> p
             copy += 1
             unique = f"{name} ({copy})"
         taken.add(fold_name(unique))
-        named[unique] = cells
+        # Odd spaces and separate accents cannot be seen, so they must not make another class.
+        named[unique] = [" ".join(normalize("NFC", cell).split()) for cell in cells]
     return pd.DataFrame(named, index=places, dtype=str)
 
 

@@ -60,11 +60,11 @@ def check_spelling(labels: pd.Series, source: str) -> None:
     """Stop at 'Gala' beside 'gala'. Short codes such as 'AA' and 'Aa' do differ by case."""
     seen: dict[str, tuple[object, str]] = {}
     for place, label in labels.drop_duplicates().items():
-        other_place, other = seen.setdefault(" ".join(label.casefold().split()), (place, label))
+        other_place, other = seen.setdefault(label.casefold(), (place, label))
         if other != label and len(label) > 2:
             raise InputError(
                 f"{source}: the classes '{other}' ({other_place}) and '{label}' ({place}) differ "
-                "only in case or spacing. Spell them alike, or give them clearly different names."
+                "only in case. Spell them alike, or give them clearly different names."
             )
 
 
@@ -118,19 +118,18 @@ def find_replicates(
             for name in repeating
             if words_of(name) & SAMPLE or not _nested(labels, columns[name])
         ]
-    if len(repeating) == 1:
-        notes.append(f"Rows with the same '{repeating[0]}' are taken as replicates of one sample.")
-        return repeating[0], columns[repeating[0]]
-
     unique = [name for name in others if not _repeats(columns[name])]
-    if not repeating:
-        for name in unique:
+    if len(repeating) <= 1:
+        for name in repeating or [n for n in unique if n in named or words_of(n) & READING]:
             if (stems := _without_counters(columns[name], labels)) is not None:
                 notes.append(
                     f"Names in '{name}' such as '{columns[name].iloc[0]}' are taken as replicates "
-                    f"of '{stems.iloc[0]}'. Set `sample: false` if they are not."
+                    f"of '{stems.iloc[0]}'. If they are not, name the column as `sample`."
                 )
                 return name, stems
+    if len(repeating) == 1:
+        notes.append(f"Rows with the same '{repeating[0]}' are taken as replicates of one sample.")
+        return repeating[0], columns[repeating[0]]
     own = max((name for name in unique if name in named), key=_names_a_thing, default=None)
     doubts = repeating or _suspects(
         columns, others, labels, trusted=bool(own and _names_a_thing(own))
@@ -179,15 +178,13 @@ def _looks_like_samples(cells: pd.Series, labels: pd.Series) -> bool:
 
 def _without_counters(cells: pd.Series, labels: pd.Series | None) -> pd.Series | None:
     """'A7' from 'A7_rep2' or 'A7-2', if that leaves several samples in each class."""
-    if all(map(NUMBER.fullmatch, cells)):
-        return None
     marked = cells.str.replace(_REPLICATE_MARK, "", regex=True)
-    if _repeats(marked) and marked.nunique() > 1:
+    if 1 < marked.nunique() < cells.nunique():
         return marked
     stems = cells.str.replace(_COUNTER, "", regex=True)
-    if labels is not None and _nested(stems, labels) and _looks_like_samples(stems, labels):
-        return stems
-    return None
+    if labels is None or _repeats(cells) or not _nested(stems, labels):
+        return None
+    return stems if _looks_like_samples(stems, labels) else None
 
 
 def _repeats(cells: pd.Series) -> bool:

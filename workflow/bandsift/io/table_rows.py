@@ -1,11 +1,13 @@
 """Tables with a spectrum in each row."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from bandsift.errors import InputError
 from bandsift.io.cells import NUMBER, Row, fold_name
-from bandsift.io.table_bands import Bands, find_bands, is_ordered
+from bandsift.io.table_bands import Bands, find_bands, is_ordered, parse_band_name
 from bandsift.io.table_body import drop_remarks, read_body
 from bandsift.io.table_layout import MOST_TITLE_ROWS, Header, NoSpectraError, count_numbers
 from bandsift.io.table_parts import TableParts, list_some, text_frame
@@ -41,11 +43,12 @@ def read_rows(rows: list[Row], header: Header, source: str) -> TableParts:
     values, texts = read_body(body, names, at, source, check_not_header)
     for suspect in _rows_like_wavelengths(values):
         check_not_header(body[suspect])
-    if hole := next((c for c in texts if at[0] < c < at[-1] and not names[c]), None):
-        raise InputError(
-            f"{source}: column {hole + 1} lies among the bands, but has no heading on line "
-            f"{head.line}. Give its wavelength, or remove it."
-        )
+    for column, cells in texts.items():
+        if _is_lost_band(names[column], column, at, bands) and count_numbers(cells[:5]):
+            raise InputError(
+                f"{source}: column {column + 1} lies among the bands, but its heading on line "
+                f"{head.line} is '{names[column]}'. Head it as they are, or give it a name."
+            )
     unit = bands.unit or stated_unit(
         [cell for cells in [head.cells[:1], *headings[::-1]] for cell in dict.fromkeys(cells)]
     )
@@ -144,13 +147,26 @@ def _has_row_names(body: list[Row], names: list[str], bands: Bands) -> bool:
     return not NUMBER.fullmatch(cells[bands.at[0]]) or _counts_up(first)
 
 
+def _is_lost_band(name: str, column: int, at: list[int], bands: Bands) -> bool:
+    """Whether a column among or beside the bands looks like one whose heading was damaged."""
+    if not at[0] - 1 <= column <= at[-1] + 1:
+        return False
+    if re.fullmatch(r"(?i)#\w.*[!?]|#?n/a|nan|inf(inity)?", name):
+        return True
+    if at[0] < column < at[-1]:
+        return not name or name[0].isdecimal()
+    end, inner = bands.numbers[:2] if column < at[0] else bands.numbers[:-3:-1]
+    parsed = parse_band_name(name)
+    return not bands.counted and parsed is not None and np.isclose(parsed.number, 2 * end - inner)
+
+
 def _rows_like_wavelengths(values: np.ndarray) -> list[int]:
     """Rows that run steadily through large numbers, in a table whose other rows do not."""
     steps = np.diff(values[:, :12], axis=1)
     steady = (values[:, 0] >= SHORTEST_NM) & ((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
     return [
         at
-        for at in np.flatnonzero(steady)
+        for at in np.flatnonzero(steady).tolist()
         if at and is_ordered(values[at][~np.isnan(values[at])])
         if values[at, 0] > 20 * np.abs(values[max(0, at - 5) : at, :12]).max()
         or (values.shape[1] > 12 and not is_ordered(values[at - 1]) and np.ptp(steps[at]) < 0.1)

@@ -1,5 +1,6 @@
 """Tables with a spectrum in each column."""
 
+from collections import Counter
 from itertools import compress
 
 import numpy as np
@@ -10,6 +11,7 @@ from bandsift.io.cells import Row, fold_name
 from bandsift.io.table_bands import Bands, parse_band_name
 from bandsift.io.table_body import drop_remarks, read_body
 from bandsift.io.table_layout import Axis, NoSpectraError
+from bandsift.io.table_numbers import parse_number
 from bandsift.io.table_parts import TableParts, list_some, text_frame
 from bandsift.io.table_words import CLASS, SUMMARY, names_a_sample, stated_unit, words_of
 
@@ -25,10 +27,14 @@ def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
     bands = _read_axis(body, axis, source)
 
     beside = range(axis.column + 1, width)
-    at = [column for column in beside if not any(map(_is_no_spectrum, titles[column]))]
+    start = zip(*(row.padded(width) for row in body[:20]), strict=True)
+    remarks = [any(cells) and not any(map(_is_value, cells)) for cells in start]
+    times = Counter(title for cells in titles for title in set(cells))
+    extras = {title for title, count in times.items() if count == 1 and _is_no_spectrum(title)}
+    at = [column for column in beside if not remarks[column] and extras.isdisjoint(titles[column])]
     if not at:
         raise NoSpectraError(f"{source} lists wavelengths, but no spectra beside them.")
-    if skipped := [names[column] for column in beside if column not in at]:
+    if skipped := [names[column] for column in sorted(set(beside) - set(at))]:
         notes.append(f"Not spectra: {list_some(skipped)}.")
     values = read_body(body, names, at, source)[0].T
 
@@ -55,6 +61,11 @@ def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
     unit = bands.unit or stated_unit([cells[axis.column] for cells in reversed(above.values())])
     positions = None if bands.counted else bands.numbers
     return TableParts(source, values[~copies], columns, positions, unit, _titles(columns), notes)
+
+
+def _is_value(cell: str) -> bool:
+    """A number, or a spreadsheet's error where one should be."""
+    return bool(cell) and (cell[0] == "#" or parse_number(cell) is not None)
 
 
 def _is_no_spectrum(title: str) -> bool:
