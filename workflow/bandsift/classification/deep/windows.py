@@ -63,7 +63,7 @@ class Windows(NamedTuple):
         return cls(np.asarray(pixels), rows)
 
     def cut(self, samples: NDArray, patch: int, orientations: NDArray | int = 0) -> NDArray:
-        """Patches (n, patch, patch, channels), each with its sample at row and column patch // 2."""
+        """Patches (n, patch, patch, channels), with the sample at row and column patch // 2."""
         windows = self.rows[samples].reshape(len(samples), -1)
         each = np.arange(len(samples))[:, None, None]
         return self.pixels.take(windows[each, _oriented_cells(patch)[orientations]], axis=0)
