@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 # The number of features is fixed, so that a distance compiles to straight-line code.
 N_FEATURES = 12
 # The points of a block stay in the first-level cache while every centre visits them.
-BLOCK = 256
+BLOCK = 512
 
 
 class Partition(NamedTuple):
@@ -73,14 +73,16 @@ def _assign(points: Points, centres: Floats, sizes: Floats, labels: Labels) -> N
     """Label each point with its nearest centre among those whose size is not 0."""
     rounded = centres.astype(np.float32)
     least = np.full(len(labels), np.inf, dtype=np.float32)
+    labels[:] = 0
     for start in range(0, len(labels), BLOCK):
         for cluster in range(len(centres)):
             if sizes[cluster] == 0:
                 continue
             # Unsigned indices spare the test for negative ones, which would stop vectorisation.
             for i in range(np.uint64(start), np.uint64(min(start + BLOCK, len(labels)))):
-                square, so_far, label = _square(points, i, rounded, cluster), least[i], labels[i]
-                labels[i] = np.int32(cluster) if square < so_far else label
+                square, so_far = _square(points, i, rounded, cluster), least[i]
+                # A plain choice would compile to a masked store, which is slow on some CPUs.
+                labels[i] = max(labels[i], np.int32(cluster if square < so_far else 0))
                 least[i] = square if square < so_far else so_far
 
 

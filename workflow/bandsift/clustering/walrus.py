@@ -46,7 +46,7 @@ class WalrusClustering(Clustering):
     max_samples : int
         The search sees a random subset of this size.
     optimizer : str
-        For the classical variant, any registered optimiser.
+        For the classical variant, any registered optimiser but mgwo.
     random_state : int, RandomState or None
 
     The fitted attributes are those of `Clustering`.
@@ -99,6 +99,11 @@ class WalrusClustering(Clustering):
             raise InputError(
                 f"The {self.variant} variant always moves as walruses do. To use the optimizer "
                 f"'{self.optimizer}', set variant to 'classical'."
+            )
+        if self.optimizer == "mgwo":
+            raise InputError(
+                "mgwo keeps a fixed number of slots on, so it cannot find the number of clusters. "
+                "Use gwo or bgwo."
             )
         n_slots = most_clusters(self.max_clusters, sample)
         pool = np.array([sample.draw_seeds(n_slots, random) for _ in range(herd.n_symbols - 1)])
