@@ -173,11 +173,11 @@ def test_the_recurrent_network_reads_the_order_of_bands_and_has_no_window():
 
 
 def test_surroundings_must_be_given_and_must_match(trained, fields):
-    with pytest.raises(InputError, match="cannot classify lone spectra"):
+    with pytest.raises(InputError, match="fitted on a scene"):
         trained.predict(fields.spectra)
-    with pytest.raises(InputError, match="720 positions, but there are 5 samples"):
+    with pytest.raises(InputError, match="720 positions, but there are 5"):
         trained.predict(fields.spectra[:5], surroundings=fields.everywhere)
-    with pytest.raises(InputError, match="2 bands, but X has 3"):
+    with pytest.raises(InputError, match="2 bands, but .* 3"):
         trained.predict(fields.spectra, surroundings=fields.everywhere.through(lambda x: x[:, :2]))
 
 

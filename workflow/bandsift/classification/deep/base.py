@@ -19,6 +19,7 @@ from bandsift.classification.deep.sampling import count_batches, hold_out
 from bandsift.classification.deep.windows import Windows
 from bandsift.classification.standardised import StandardisedClassifier
 from bandsift.errors import InputError, offer_choices
+from bandsift.features.base import scene_for
 from bandsift.optimize.loop import check_count
 from bandsift.optimize.registry import load_optimizer
 from bandsift.preprocessing.haar import Haar
@@ -116,7 +117,7 @@ class Network(StandardisedClassifier):
         self.loss_curves_, self.epoch_accuracy_ = curves[:, :-1], curves[:, -1]
         self.accuracy_before_ = float(self.epoch_accuracy_[-1])
         for stale in ("accuracy_after_", "history_", "evaluations_", "n_evaluations_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         return self if self.optimizer is None else self._tune_heads()
 
     def tune(
@@ -225,23 +226,7 @@ class Network(StandardisedClassifier):
         self, spectra: NDArray, surroundings: Surroundings | None = None
     ) -> Surroundings | None:
         """The surroundings, if this model looks at them."""
-        if not self.needs_surroundings_:
-            return None
-        if surroundings is None:
-            raise InputError(
-                "This network was trained on the scene around each pixel, so it cannot classify "
-                "lone spectra. Give it a scene, as surroundings=."
-            )
-        if len(surroundings.positions) != len(spectra):
-            raise InputError(
-                f"surroundings has {len(surroundings.positions)} positions, but there are "
-                f"{len(spectra)} samples."
-            )
-        row, column = surroundings.positions[0]
-        bands = surroundings.read(slice(row, row + 1), slice(column, column + 1)).shape[-1]
-        if bands != spectra.shape[1]:
-            raise InputError(f"surroundings has {bands} bands, but X has {spectra.shape[1]}.")
-        return surroundings
+        return scene_for(self, spectra, surroundings) if self.needs_surroundings_ else None
 
 
 def _side_by_side(curves: list[NDArray]) -> NDArray:
