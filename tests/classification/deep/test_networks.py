@@ -177,7 +177,7 @@ def test_surroundings_must_be_given_and_must_match(trained, fields):
         trained.predict(fields.spectra)
     with pytest.raises(InputError, match="720 positions, but there are 5"):
         trained.predict(fields.spectra[:5], surroundings=fields.everywhere)
-    with pytest.raises(InputError, match="2 bands, but .* 3"):
+    with pytest.raises(InputError, match=r"2 bands, but .* 3"):
         trained.predict(fields.spectra, surroundings=fields.everywhere.through(lambda x: x[:, :2]))
 
 
