@@ -91,11 +91,28 @@ def test_units_do_not_matter(scale, offset):
     assert adjusted_rand_score(truth, clone(QUICK[0]).fit_predict(X * scale + offset)) == 1
 
 
+@pytest.mark.parametrize("variant", HERDS)
+def test_the_last_steps_finish_a_search_that_was_too_short(variant):
+    model = WalrusClustering(variant, iterations=1, population=3, random_state=0).fit(blobs(12)[0])
+    assert model.history_[-1] > model.history_[-2]
+    assert model.n_clusters_ == 12
+
+
+@pytest.mark.parametrize(("size", "strays"), [(20, 1), (300, 5)])
+def test_far_outliers_do_not_hide_the_clusters(size, strays):
+    X, truth = blobs(4, [size] * 4)
+    X = np.vstack([X, np.full((strays, 4), 1e4)])
+    labels = WalrusClustering(iterations=30, random_state=0).fit_predict(X)
+    assert adjusted_rand_score(truth, labels[:-strays]) == 1
+
+
 def test_the_record_of_a_search():
     X = make_blobs(200, 5, centers=6, cluster_std=4, random_state=0)[0]
     model = WalrusClustering(index="calinski-harabasz", iterations=9, random_state=0).fit(X)
-    assert model.evaluations_.tolist() == list(range(14, 141, 14))
-    assert (model.n_evaluations_, model.n_samples_used_) == (140, 200)
+    assert model.evaluations_[:-1].tolist() == list(range(14, 141, 14))
+    # The last entry counts rounds of 40 changes to a single slot.
+    assert model.n_evaluations_ == model.evaluations_[-1] in range(180, 999, 40)
+    assert model.n_samples_used_ == 200
     assert (np.diff(model.history_) >= 0).all()
     assert model.score_ == pytest.approx(calinski_harabasz_score(X, model.labels_), rel=1e-5)
 

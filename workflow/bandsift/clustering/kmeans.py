@@ -78,7 +78,7 @@ class KMeansSweep(Clustering):
 
     def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
         self.sweep_counts_ = np.arange(2, most_clusters(self.max_clusters, sample) + 1)
-        runs = [_kmeans(sample, count, random) for count in self.sweep_counts_]
+        runs = [_kmeans(sample, count, random) for count in self.sweep_counts_.tolist()]
         self.sweep_scores_ = np.array([self._validity(sample, labels) for _, labels in runs])
         return Found(
             runs[self.sweep_scores_.argmax()][0],

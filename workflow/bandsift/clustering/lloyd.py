@@ -60,7 +60,7 @@ class Sample:
 
 
 @numba.njit(inline="always")
-def _square(points: Points, i: np.uint64, centres: Points, cluster: int) -> np.float32:
+def _square(points: Points, i: int, centres: Points, cluster: int) -> np.float32:
     total = np.float32(0)
     for row in range(N_FEATURES):
         difference = points[row, i] - centres[cluster, row]

@@ -1,5 +1,6 @@
 """Clustering that finds the number of clusters, with classical or quantum-inspired walruses."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -28,7 +29,8 @@ class WalrusClustering(Clustering):
     """Search for the k-means partition, of any size, that a validity index likes best.
 
     Each of `max_clusters` slots holds candidate centres drawn by k-means++. A walrus switches
-    slots on; a few k-means steps from their candidates give the partition that is scored.
+    slots on; a few k-means steps from their candidates give the partition that is scored. At the
+    end, single slots are changed while that helps, which adds a last entry to `history_`.
 
     Parameters
     ----------
@@ -116,9 +118,10 @@ class WalrusClustering(Clustering):
         def cost(string: NDArray) -> float:
             return -fitness(partition(string)[1]) if np.count_nonzero(string) > 1 else np.inf
 
+        costs = partial(map_threads, cost)
         corner = np.ones(n_slots * herd.coordinates_per_slot)
         result = minimize(
-            lambda strings, _bars: map_threads(cost, strings),
+            lambda strings, _bars: costs(strings),
             0 * corner,
             corner,
             optimizer=herd if self.optimizer == "walrus" else self.optimizer,
@@ -132,7 +135,30 @@ class WalrusClustering(Clustering):
                 f"The search found no two clusters among {len(classes)} samples. "
                 "Raise iterations or max_samples."
             )
-        return Found(partition(result.candidate)[0], -result.history, result.evaluations)
+        string, least, tried = _descend(costs, result.candidate, result.cost, herd.n_symbols)
+        return Found(
+            partition(string)[0],
+            -np.append(result.history, least),
+            np.append(result.evaluations, result.n_evaluations + tried),
+        )
+
+
+def _descend(
+    costs: Callable[[NDArray], list[float]], string: NDArray, cost: float, n_symbols: int
+) -> tuple[NDArray, float, int]:
+    """Make the best change to a single slot until none helps; also count the strings tried.
+
+    A herd seldom scores its leader's close relatives, so it can stop one cluster off.
+    """
+    changes = np.vstack([step * np.eye(len(string), dtype=int) for step in range(1, n_symbols)])
+    tried = 0
+    while True:
+        relatives = (string + changes) % n_symbols
+        found = costs(relatives)
+        tried += len(found)
+        if min(found) >= cost:
+            return string, cost, tried
+        string, cost = relatives[np.argmin(found)], min(found)
 
 
 def _agreement(classes: NDArray, labels: Labels) -> float:

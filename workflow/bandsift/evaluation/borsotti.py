@@ -49,9 +49,9 @@ def score_regions(labels: ArrayLike, blocks: Blocks, rescale: bool = True) -> Bo
     distinct, counts = np.unique(areas, return_counts=True)
     root_regions, pixels = np.sqrt(len(areas)), areas.sum()
     return BorsottiScores(
-        f=root_regions * by_root / (1e3 * pixels),
-        f_prime=np.sqrt((counts ** (1 + 1 / distinct)).sum()) * by_root / (1e4 * pixels),
-        q=root_regions * (by_log + counts @ (counts / distinct) ** 2) / (1e4 * pixels),
+        f=float(root_regions * by_root / (1e3 * pixels)),
+        f_prime=float(np.sqrt((counts ** (1 + 1 / distinct)).sum()) * by_root / (1e4 * pixels)),
+        q=float(root_regions * (by_log + counts @ (counts / distinct) ** 2) / (1e4 * pixels)),
         n_regions=len(areas),
     )
 
