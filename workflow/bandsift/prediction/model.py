@@ -17,13 +17,8 @@ from bandsift.storage import dump_estimators, load_estimators
 
 FORMAT_VERSION = 1
 DESCRIPTION = "bandsift.json"
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "skops")
 PARTS = ("chain", "features", "selected", "classifier")
 MAX_UNPACKED_BYTES = 8 * 2**30
-
-
-def library_versions() -> dict[str, str]:
-    return {"bandsift": __version__, **{name: version(name) for name in LIBRARIES}}
 
 
 class Description(BaseModel):
