@@ -38,7 +38,8 @@ def write_cube(header: Path, size: int, dtype: str, interleave: str) -> None:
 def blocks_of(reader: str, header: Path, window_rows: int) -> Iterator[np.ndarray | None]:
     """None once the reader is imported, then the cube in blocks (y, x, band)."""
     if reader == "bandsift":
-        from bandsift.io.cube import iter_blocks, open_cube
+        from bandsift.blocks import iter_blocks
+        from bandsift.io.cube import open_cube
 
         yield None
         yield from (block for _, block in iter_blocks(open_cube(header)))
