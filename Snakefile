@@ -10,15 +10,17 @@ include: "rules/samples.smk"
 include: "rules/prepare.smk"
 include: "rules/models.smk"
 include: "rules/export.smk"
+include: "rules/cluster.smk"
 include: "rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        plan.files(REPORT),
+        expand(REPORT, dataset=plan.datasets),
         plan.predictions(PREDICTION),
-        SUMMARY,
+        plan.files(SUMMARY),
+        plan.cluster_files(CLUSTER_SUMMARY),
 
 
 onsuccess:

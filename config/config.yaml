@@ -116,6 +116,30 @@ classifiers:
   ga-svm: {method: tuned-svm, optimizer: ga}
   pso-svm: {method: tuned-svm, optimizer: pso}
   grid-svm: {method: tuned-svm, optimizer: grid}
+  # Neural networks need the `deep` extra. All but rnn look at a 16-pixel patch of a scene.
+  rnn: {method: recurrent}
+  dcnn: {method: network, networks: 1, haar: false}
+  sdcnn: {method: network, haar: false}
+  csdcnn: {method: network}
+  # These tune the softmax heads of the network named, which is trained once for them all.
+  csdcnn-ao: {method: tuned-heads, network: csdcnn, optimizer: aquila}
+  csdcnn-alo: {method: tuned-heads, network: csdcnn, optimizer: antlion}
+  csdcnn-pso: {method: tuned-heads, network: csdcnn, optimizer: pso}
+  csdcnn-woa: {method: tuned-heads, network: csdcnn, optimizer: whale}
+  csdcnn-gwo: {method: tuned-heads, network: csdcnn, optimizer: gwo}
+
+# An experiment with `clusterers` needs no labels, and has no splits or classifiers.
+clusterers:
+  # These find the number of clusters. The quantum-inspired variants run on an ordinary CPU.
+  walrus: {method: walrus}
+  walrus-qutrit: {method: walrus, variant: qutrit}
+  walrus-qubit: {method: walrus, variant: qubit}
+  walrus-classical: {method: walrus, variant: classical}
+  # Supervised: it maximises agreement with the training labels of a split.
+  walrus-guided: {method: walrus, guided_by: random}
+  # The controls.
+  kmeans: {method: kmeans, n_clusters: 6}
+  kmeans-sweep: {method: kmeans-sweep}
 
 # To compare optimisers fairly, give every search the same number of evaluations.
 # max_evaluations: {selection: 3000, tuning: 450}

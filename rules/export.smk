@@ -9,6 +9,8 @@ checkpoint choose_pipeline:
         name=CHOSEN_NAME,
     log:
         DATASET + "/choice.log",
+    resources:
+        **runner.resources("choose_pipeline"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -31,6 +33,8 @@ rule export_model:
         model=EXPORTED,
     log:
         DATASET + "/model.log",
+    resources:
+        **runner.resources("export_model"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -47,6 +51,8 @@ rule export_named_model:
         model=EXPORTED_BY_NAME,
     log:
         EXPORTED_BY_NAME + ".log",
+    resources:
+        **runner.resources("export_named_model"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -61,6 +67,8 @@ rule map_own_scene:
     log:
         DATASET + "/map.log",
     threads: runner.threads(OWN_MAP)
+    resources:
+        **runner.resources("map_own_scene"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -75,5 +83,7 @@ rule predict_new_data:
     log:
         PREDICTION + ".log",
     threads: runner.threads(OWN_MAP)
+    resources:
+        **runner.resources("predict_new_data"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)

@@ -8,6 +8,8 @@ rule select_bands:
     log:
         SELECTOR + "/selection.log",
     threads: runner.threads(SELECTION)
+    resources:
+        **runner.resources("select_bands"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -19,11 +21,14 @@ rule train_classifier:
         samples=SAMPLES,
         training=TRAINING,
         selection=SELECTION,
+        network=lambda w: plan.network(MODEL, **w),
     output:
         result=MODEL,
     log:
         CLASSIFIER + "/model.log",
     threads: runner.threads(MODEL)
+    resources:
+        **runner.resources("train_classifier"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -41,5 +46,7 @@ rule score_model:
         result=SCORES,
     log:
         CLASSIFIER + "/scores.log",
+    resources:
+        **runner.resources("score_model"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)

@@ -8,6 +8,8 @@ rule split_samples:
         result=SPLIT,
     log:
         REPEAT + "/split.log",
+    resources:
+        **runner.resources("split_samples"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -22,20 +24,29 @@ rule find_outliers:
         result=OUTLIERS,
     log:
         REPEAT + "/outliers.log",
+    resources:
+        **runner.resources("find_outliers"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
+
+
+def spectra_to_learn_from(wildcards):
+    if wildcards.split == "clusters":
+        return {"samples": unlabelled(wildcards)}
+    files = {"samples": SAMPLES, "split": SPLIT, "outliers": OUTLIERS}
+    return {name: pattern.format(**wildcards) for name, pattern in files.items()}
 
 
 rule preprocess_spectra:
     """Fit a preprocessing chain. Its output holds no test sample."""
     input:
         runner.sources("preprocess_spectra"),
-        samples=SAMPLES,
-        split=SPLIT,
-        outliers=OUTLIERS,
+        unpack(spectra_to_learn_from),
     output:
         result=TRAINING,
     log:
         PREPROCESS + "/training.log",
+    resources:
+        **runner.resources("preprocess_spectra"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)

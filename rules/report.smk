@@ -11,6 +11,8 @@ rule map_scene:
         result=MAP,
     log:
         DATASET + "/{split}/map.log",
+    resources:
+        **runner.resources("map_scene"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -24,36 +26,76 @@ rule embed_samples:
         result=EMBEDDINGS,
     log:
         DATASET + "/embeddings.log",
+    resources:
+        **runner.resources("embed_samples"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
+
+
+def classification_results(wildcards):
+    if not plan.select(**wildcards):
+        return {}
+    is_scene = plan.study.is_scene(wildcards.dataset)
+    patterns = {
+        "samples": SAMPLES,
+        "splits": SPLIT,
+        "outliers": OUTLIERS,
+        "selections": SELECTION,
+        "models": MODEL,
+        "scores": SCORES,
+        "choice": CHOICE,
+        "exported": EXPORTED,
+        **({"maps": MAP} if is_scene else {"embeddings": EMBEDDINGS}),
+        **({"spectra": SPECTRA} if plan.sources.trays(wildcards.dataset) else {}),
+    }
+    return {
+        **{name: plan.files(pattern, **wildcards) for name, pattern in patterns.items()},
+        "trainings": plan.files(TRAINING, repeat="1", **wildcards),
+        "own_map": plan.own_maps(OWN_MAP, **wildcards),
+    }
+
+
+def clustering_results(wildcards):
+    if not plan.cluster_files(CLUSTERS, **wildcards):
+        return {}
+    patterns = {
+        "clusterings": CLUSTERING,
+        "clusters": CLUSTERS,
+        "cluster_selections": SELECTION,
+        "cluster_models": CLUSTER_EXPORT + ".skops",
+    }
+    if plan.study.is_scene(wildcards.dataset):
+        patterns["cluster_maps"] = CLUSTER_EXPORT + ".tif"
+    files = {name: plan.cluster_files(pattern, **wildcards) for name, pattern in patterns.items()}
+    return {**files, "data": unlabelled(wildcards), "truth": truth(wildcards)}
 
 
 rule write_report:
     """Draw the figures, and write the page and its tables."""
     input:
         runner.sources("write_report"),
-        samples=SAMPLES,
-        splits=plan.gather(SPLIT),
-        outliers=plan.gather(OUTLIERS),
-        trainings=plan.gather(TRAINING, repeat="1"),
-        selections=plan.gather(SELECTION),
-        models=plan.gather(MODEL),
-        scores=plan.gather(SCORES),
-        choice=CHOICE,
-        final=chosen(FINAL_SELECTION),
-        exported=EXPORTED,
-        own_map=lambda w: plan.own_maps(OWN_MAP, w.dataset),
-        maps=lambda w: plan.files(MAP, **w) if plan.study.is_scene(w.dataset) else [],
-        embeddings=lambda w: [] if plan.study.is_scene(w.dataset) else EMBEDDINGS.format(**w),
-        spectra=lambda w: SPECTRA.format(**w) if plan.sources.trays(w.dataset) else [],
+        unpack(classification_results),
+        unpack(clustering_results),
+        final=lambda w: chosen(FINAL_SELECTION)(w) if plan.select(**w) else [],
     output:
-        page=REPORT,
+        page=report(REPORT, category="{dataset}", subcategory="Report"),
         headline=HEADLINE,
-        bands=DATASET + "/bands.csv",
-        outliers=DATASET + "/outliers.csv",
-        misclassified=DATASET + "/misclassified.csv",
+        figures=report(
+            directory(DATASET + "/figures"),
+            patterns=["{name}.png"],
+            category="{dataset}",
+            subcategory="Figures",
+        ),
+        tables=report(
+            directory(DATASET + "/tables"),
+            patterns=["{name}.csv"],
+            category="{dataset}",
+            subcategory="Tables",
+        ),
     log:
         DATASET + "/report.log",
+    resources:
+        **runner.resources("write_report"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -67,5 +109,7 @@ rule summarise_study:
         table=SUMMARY,
     log:
         "results/summary.log",
+    resources:
+        **runner.resources("summarise_study"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)

@@ -7,6 +7,8 @@ rule download_scene:
     log:
         DATASET + "/download.log",
     localrule: True
+    resources:
+        **runner.resources("download_scene"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -20,6 +22,8 @@ rule extract_tray:
         overlay=TRAY + "/overlay.png",
     log:
         TRAY + "/objects.log",
+    resources:
+        **runner.resources("extract_tray"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -35,6 +39,8 @@ rule read_samples:
         result=SAMPLES,
     log:
         DATASET + "/samples.log",
+    resources:
+        **runner.resources("read_samples"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)
 
@@ -48,5 +54,7 @@ rule tabulate_objects:
         table=SPECTRA,
     log:
         DATASET + "/spectra.log",
+    resources:
+        **runner.resources("tabulate_objects"),
     run:
         runner.run(rule, wildcards, input, output, log, threads)

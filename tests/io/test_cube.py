@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from bandsift.blocks import iter_blocks
 from bandsift.errors import InputError
 from bandsift.io import flat, hdf5
-from bandsift.io.cube import iter_blocks, open_cube
+from bandsift.io.cube import open_cube
 from bandsift.locations import INDIAN_PINES
 from tests.io.scenes import AXES, VALUES, write_envi, write_geotiff
 

@@ -146,7 +146,8 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
 
     config = write_example(folder)
     print(
-        f"Wrote synthetic trays. Next:\n  cd {shlex.quote(str(folder))} && bandsift run {config.name}"
+        "Wrote synthetic trays. Next:\n"
+        f"  cd {shlex.quote(str(folder))} && bandsift run {config.name}"
     )
 
 

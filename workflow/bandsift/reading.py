@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from bandsift.files import atomic_path
+from bandsift.io.captures_mask import read_mask
 from bandsift.io.cube import open_cube
-from bandsift.io.labels import read_labels
 from bandsift.io.panel import read_panel
 from bandsift.prepare.calibration import calibrate
 
@@ -32,11 +31,7 @@ def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:
     from bandsift.prepare.objects import extract_objects
 
     reflectance = open_reflectance(scan, settings)
-    mask = None
-    if "mask" in settings:
-        marked = read_labels(settings["mask"], reflectance)
-        mask = np.zeros((reflectance.sizes["y"], reflectance.sizes["x"]), dtype=np.int32)
-        mask[marked.rows, marked.columns] = marked.codes
+    mask = read_mask(settings["mask"], reflectance) if "mask" in settings else None
     return extract_objects(reflectance, mask=mask, **settings.get("objects", {}))
 
 

@@ -95,7 +95,8 @@ def _model(path: Path) -> Iterator[str]:
     about, pipeline = load_model(path)
     yield f"Model {about.pipeline}, trained on {about.n_samples:,} samples of {about.dataset}"
     needed = [f"{w:g}" for w in about.wavelengths or about.bands]
-    yield f"Needs {len(needed)} bands ({'nm' if about.wavelengths else 'numbers'}): {', '.join(needed)}"
+    unit = "nm" if about.wavelengths else "numbers"
+    yield f"Needs {len(needed)} bands ({unit}): {', '.join(needed)}"
     yield f"Training values: {min(about.lowest):.4g} to {max(about.highest):.4g}"
     yield f"Window radius: {pipeline.radius}"
     yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"

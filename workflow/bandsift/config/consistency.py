@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
+from bandsift.classification.deep.requirement import require_torch
+from bandsift.config.classifiers import Network, TunedHeads
 from bandsift.config.datasets import AnyScene, Combined, HoldoutSplit, SpatialSplit
-from bandsift.config.methods import Features
-from bandsift.config.study import FINAL, SECTIONS, Study
-from bandsift.errors import offer_choices
+from bandsift.config.selectors import LABEL_FREE
+from bandsift.config.steps import Features
+from bandsift.config.study import CLUSTERS, FINAL, SECTIONS, Run, Study
+from bandsift.errors import InputError, offer_choices
 
 PIPELINE_SECTIONS = ("preprocess", "selectors", "classifiers")
 
@@ -42,14 +45,19 @@ def _names(study: Study) -> Iterator[str]:
         for name in entries:
             if (twin := seen.setdefault(name.casefold(), name)) != name:
                 yield f"{section}: '{name}' and '{twin}' differ only in letter case."
-    if FINAL in map(str.casefold, study.splits):
-        yield f"splits: the name '{FINAL}' is kept for the refit on all samples. Choose another."
-    studied = {name for experiment in study.experiments for name in experiment.datasets}
+    for name in {FINAL, CLUSTERS, "figures", "tables"} & set(map(str.casefold, study.splits)):
+        yield f"splits: the name '{name}' is kept for a folder of the results. Choose another."
+    networks = [name for name, entry in study.classifiers.items() if isinstance(entry, Network)]
+    for name, entry in study.classifiers.items():
+        if isinstance(entry, TunedHeads):
+            yield from _unknown(f"classifiers.{name}.network", entry.network, networks)
+    for name, entry in study.clusterers.items():
+        if split := getattr(entry, "guided_by", None):
+            yield from _unknown(f"clusterers.{name}.guided_by", split, study.splits)
     for dataset, pipeline in study.export.items():
         yield from _unknown("export", dataset, study.datasets)
         yield from _pipeline(f"export.{dataset}", pipeline, study)
     for name, prediction in study.predictions.items():
-        yield from _unknown(f"predictions.{name}.dataset", prediction.dataset, sorted(studied))
         if prediction.pipeline:
             yield from _pipeline(f"predictions.{name}.pipeline", prediction.pipeline, study)
     single = [name for name, entry in study.datasets.items() if not isinstance(entry, Combined)]
@@ -71,35 +79,76 @@ def _combinations(study: Study) -> Iterator[str]:
 
 
 def _runs(study: Study) -> Iterator[str]:
-    for dataset, split, _, preprocess, _, classifier in study.runs():
-        entry, is_scene = study.splits[split], study.is_scene(dataset)
-        needs_columns = isinstance(entry, HoldoutSplit) and len(study.members(dataset)) == 1
-        if (isinstance(entry, SpatialSplit) and not is_scene) or (needs_columns and is_scene):
-            lacks = "columns to hold out by" if is_scene else "pixel positions"
+    for number, experiment in enumerate(study.experiments, 1):
+        if experiment.clusterers and (experiment.classifiers or experiment.splits):
             yield (
-                f"experiments: the split '{split}' cannot divide '{dataset}', which has no "
-                f"{lacks}. Use {' or '.join(study.usual_splits(dataset))}."
+                f"experiments[{number}]: `clusterers` take no `classifiers` or `splits`. "
+                "Make it two experiments."
             )
-        if fault := window_fault(study, dataset, preprocess, classifier):
-            yield f"experiments: {fault}"
-        elif isinstance(entry, SpatialSplit):
-            radius = study.window_radius(preprocess, classifier)
-            if radius > entry.gap:
-                yield (
-                    f"experiments: '{preprocess}' with '{classifier}' looks {radius} pixels from "
-                    f"each pixel, past the gap of {entry.gap} in the split '{split}', so training "
-                    "would see test pixels. Widen the gap, or use a smaller window."
-                )
+    runs = dict.fromkeys(run._replace(repeat="") for run in study.runs())
+    for run in runs:
+        faults = (_clustering_faults if run.split == CLUSTERS else _classification_faults)(
+            study, run
+        )
+        yield from (f"experiments: {fault}" for fault in faults)
+    classified = {run.dataset for run in runs if run.split != CLUSTERS}
+    for name, prediction in study.predictions.items():
+        yield from _unknown(f"predictions.{name}.dataset", prediction.dataset, sorted(classified))
 
 
-def window_fault(study: Study, dataset: str, preprocess: str, classifier: str) -> str | None:
-    """Why this pipeline cannot look at windows of this dataset, if it wants to and cannot."""
+def _split_faults(study: Study, dataset: str, split: str) -> Iterator[str]:
+    entry, is_scene = study.splits[split], study.is_scene(dataset)
+    needs_columns = isinstance(entry, HoldoutSplit) and len(study.members(dataset)) == 1
+    for member in study.members(dataset):
+        if not study.is_labelled(member):
+            yield f"'{member}' has no `labels`. Add them, or use `clusterers: [walrus]`."
+    if (isinstance(entry, SpatialSplit) and not is_scene) or (needs_columns and is_scene):
+        lacks = "columns to hold out by" if is_scene else "pixel positions"
+        yield (
+            f"the split '{split}' cannot divide '{dataset}', which has no {lacks}. "
+            f"Use {' or '.join(study.usual_splits(dataset))}."
+        )
+
+
+def _clustering_faults(study: Study, run: Run) -> Iterator[str]:
+    if study.selectors[run.selector].method not in LABEL_FREE:
+        free = [name for name, entry in study.selectors.items() if entry.method in LABEL_FREE]
+        yield f"the selector '{run.selector}' needs labels. For clustering, use {', '.join(free)}."
+    if any(step.window_radius for step in study.preprocess[run.preprocess]):
+        yield f"clustering makes its own spatial features, so it cannot follow '{run.preprocess}'."
+    if study.is_scene(run.dataset) and len(study.members(run.dataset)) > 1:
+        yield f"'{run.dataset}' is several scenes. Cluster one, and apply its model to the others."
+    if split := getattr(study.clusterers[run.classifier], "guided_by", None):
+        yield from _split_faults(study, run.dataset, split)
+
+
+def _classification_faults(study: Study, run: Run) -> Iterator[str]:
+    yield from _split_faults(study, run.dataset, run.split)
+    if fault := pipeline_fault(study, run.dataset, run.preprocess, run.classifier):
+        yield fault
+    entry = study.splits[run.split]
+    radius = study.window_radius(run.preprocess, run.classifier)
+    if isinstance(entry, SpatialSplit) and radius > entry.gap:
+        yield (
+            f"'{run.preprocess}' with '{run.classifier}' looks {radius} pixels from each pixel, "
+            f"past the gap of {entry.gap} in the split '{run.split}', so training would see test "
+            "pixels. Widen the gap, or use a smaller window."
+        )
+
+
+def pipeline_fault(study: Study, dataset: str, preprocess: str, classifier: str) -> str | None:
+    """Why this pipeline cannot run on this dataset, whatever the split."""
+    if isinstance(study.trained_as(classifier), Network):
+        try:
+            require_torch()
+        except InputError as error:
+            return f"'{classifier}': {error}"
     radius = study.window_radius(preprocess, classifier)
     if radius and not study.is_scene(dataset):
         return (
             f"'{preprocess}' with '{classifier}' looks at each pixel's neighbours, and "
             f"'{dataset}' is not a scene."
         )
-    if 0 < study.classifiers[classifier].window_radius < radius:
+    if 0 < study.trained_as(classifier).window_radius < radius:
         return f"'{classifier}' looks at a window itself, so it cannot follow '{preprocess}'."
     return None

@@ -37,7 +37,7 @@ class PublicScene(AnyScene):
 
 class Scene(AnyScene, Calibration):
     cube: File
-    labels: File
+    labels: File | None = None
     test_labels: File | None = None
     variable: str | None = None
     labels_variable: str | None = None

@@ -6,15 +6,21 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from bandsift.config.datasets import AnyDataset, AnyScene, AnySplit, Combined
+from bandsift.config.classifiers import Classifier, TunedHeads
+from bandsift.config.clusterers import AnyClusterer
+from bandsift.config.datasets import AnyDataset, AnyScene, AnySplit, Combined, Scene
 from bandsift.config.fields import Count, File, Fraction, Settings, Several, one_of
-from bandsift.config.methods import Classifier, Selector, Step
+from bandsift.config.methods import Method
+from bandsift.config.selectors import Selector
+from bandsift.config.steps import Step
 from bandsift.errors import InputError
 
-SECTIONS = ("datasets", "splits", "preprocess", "selectors", "classifiers")
+SECTIONS = ("datasets", "splits", "preprocess", "selectors", "classifiers", "clusterers")
 MAX_RUNS = 200_000
 # The split under which a pipeline is refitted on every labelled sample.
 FINAL = "final"
+# What stands in a clustering's path where a classifier's has its split.
+CLUSTERS = "clusters"
 
 
 def _folder_name(name: str) -> str:
@@ -29,7 +35,7 @@ Names = Annotated[Several[str], Field(min_length=1)]
 
 
 class Run(NamedTuple):
-    """One pipeline on one division of one dataset."""
+    """One pipeline on one division of one dataset. Under `CLUSTERS`, it ends in a clusterer."""
 
     dataset: str
     split: str
@@ -43,8 +49,9 @@ class Experiment(Settings):
     datasets: Names
     splits: Names | None = None
     preprocess: Names = ["raw"]
-    selectors: Names = ["all", "even", "floating"]
-    classifiers: Names = ["knn", "svm"]
+    selectors: Names | None = None
+    classifiers: Names | None = None
+    clusterers: Names | None = None
     repeats: Annotated[int, Field(ge=1, le=1000)] = 3
 
 
@@ -82,6 +89,7 @@ class Study(Settings):
     preprocess: dict[Name, Several[Step]]
     selectors: dict[Name, Selector]
     classifiers: dict[Name, Classifier]
+    clusterers: dict[Name, AnyClusterer]
     outliers: Outliers
     max_evaluations: Budgets = Budgets()
     embeddings: Several[Annotated[str, one_of(["pca", "tsne", "umap"])]]
@@ -104,8 +112,18 @@ class Study(Settings):
             return ["given"]
         return ["spatial", "random"] if self.is_scene(dataset) else ["random"]
 
+    def is_labelled(self, dataset: str) -> bool:
+        """False only where the config shows it: a table's labels may be found on reading."""
+        entry = self.datasets[dataset]
+        return not isinstance(entry, Scene) or entry.labels is not None
+
+    def trained_as(self, classifier: str) -> Method:
+        """The entry that does the training: for tuned heads, their network."""
+        entry = self.classifiers[classifier]
+        return self.classifiers[entry.network] if isinstance(entry, TunedHeads) else entry
+
     def window_radius(self, preprocess: str, classifier: str) -> int:
-        methods = [*self.preprocess[preprocess], self.classifiers[classifier]]
+        methods = [*self.preprocess[preprocess], self.trained_as(classifier)]
         return sum(method.window_radius for method in methods)
 
     def runs(self) -> list[Run]:
@@ -113,14 +131,27 @@ class Study(Settings):
         runs: dict[Run, None] = {}
         for experiment in self.experiments:
             for dataset in experiment.datasets:
-                for combination in product(
-                    experiment.splits or self.usual_splits(dataset),
-                    map(str, range(1, experiment.repeats + 1)),
-                    experiment.preprocess,
-                    experiment.selectors,
-                    experiment.classifiers,
-                ):
+                for combination in product(*self._grid(experiment, dataset)):
                     runs[Run(dataset, *combination)] = None
                     if len(runs) > MAX_RUNS:
                         raise InputError(f"experiments: the grids hold over {MAX_RUNS:,} runs.")
         return list(runs)
+
+    def _grid(self, experiment: Experiment, dataset: str) -> tuple[list[str], ...]:
+        repeats = [str(number + 1) for number in range(experiment.repeats)]
+        if experiment.clusterers or not (experiment.classifiers or self.is_labelled(dataset)):
+            clusterers = experiment.clusterers or ["walrus", "kmeans-sweep"]
+            return (
+                [CLUSTERS],
+                repeats,
+                experiment.preprocess,
+                experiment.selectors or ["all"],
+                clusterers,
+            )
+        return (
+            experiment.splits or self.usual_splits(dataset),
+            repeats,
+            experiment.preprocess,
+            experiment.selectors or ["all", "even", "floating"],
+            experiment.classifiers or ["knn", "svm"],
+        )

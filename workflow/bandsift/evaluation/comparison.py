@@ -18,6 +18,17 @@ MEASURES = [
     "n_train",
     "n_test",
 ]
+CLUSTER_MEASURES = [
+    "n_clusters",
+    "fitness",
+    "ari",
+    "nmi",
+    "matched_accuracy",
+    "f",
+    "f_prime",
+    "q",
+    "seconds",
+]
 
 
 def tabulate_scores(scores: Iterable[xr.Dataset]) -> pd.DataFrame:
@@ -43,3 +54,16 @@ def average_repeats(runs: pd.DataFrame) -> pd.DataFrame:
     )
     table["repeats"] = repeats.size()
     return table.sort_values("oa", ascending=False, kind="stable")
+
+
+def tabulate_clusterings(results: Iterable[xr.Dataset]) -> pd.DataFrame:
+    """One row a clustering run."""
+    return pd.DataFrame(
+        {
+            **{key: result.attrs[key] for key in ("dataset", "repeat", "preprocess", "selector")},
+            "clusterer": result.attrs["classifier"],
+            "guided": bool(result.attrs["guided"]),
+            **{measure: result[measure].item() for measure in CLUSTER_MEASURES},
+        }
+        for result in results
+    )

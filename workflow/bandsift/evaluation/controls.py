@@ -5,12 +5,18 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 
+def predict_from_position(
+    positions: NDArray, labels: NDArray, train: NDArray[np.bool_], test: NDArray[np.bool_]
+) -> NDArray:
+    """Give each test pixel the class of the nearest training pixel."""
+    _, nearest = KDTree(positions[train]).query(positions[test])
+    return labels[train][nearest]
+
+
 def position_only_accuracy(
     positions: NDArray, labels: NDArray, train: NDArray[np.bool_], test: NDArray[np.bool_]
 ) -> float:
-    """The accuracy of giving each test pixel the class of the nearest training pixel."""
-    _, nearest = KDTree(positions[train]).query(positions[test])
-    return float(np.mean(labels[train][nearest] == labels[test]))
+    return float(np.mean(predict_from_position(positions, labels, train, test) == labels[test]))
 
 
 def guess_rate(values: NDArray, labels: NDArray, train: NDArray, test: NDArray) -> float:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from bandsift.band_matching import band_mismatch, reference_mismatch
 from bandsift.errors import InputError
 from bandsift.io.captures_mask import read_mask
-from bandsift.io.captures_match import band_mismatch, reference_mismatch
 from bandsift.io.cube import open_cube
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
-"""Hyperspectral cubes of any supported format, opened lazily and read in blocks."""
+"""Hyperspectral cubes of any supported format, opened lazily."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,11 @@ from xarray.core import indexing
 from bandsift.errors import InputError
 from bandsift.io.axes import describe_shape
 from bandsift.io.formats import open_raster
-from bandsift.io.lazy import SLAB_BYTES, PhysicalValues
+from bandsift.io.lazy import PhysicalValues
 from bandsift.io.raster import Raster
 from bandsift.io.wavelength_list import read_wavelength_list
 from bandsift.io.wavelengths import are_band_numbers, find_unit, to_nanometres
 
-BLOCK_BYTES = 32 * 2**20
 MAX_BANDS = 100_000
 MAX_SIDE = 10_000_000
 MAX_ROW_VALUES = 2**28
@@ -80,48 +79,6 @@ def open_cube(
     cube = xr.DataArray(lazy, coords, name="cube", attrs=attrs)
     cube.encoding["preferred_chunks"] = {"y": values.slab_rows}
     return cube
-
-
-def iter_blocks(
-    cube: xr.DataArray, max_bytes: int = BLOCK_BYTES
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield (rows, values (rows, x, band)) over the whole cube, top to bottom.
-
-    A block holds at most `max_bytes`, or one row. Its memory order follows the file, and it may be
-    a view if the cube is in memory. A file with tall compressed chunks is read up to `SLAB_BYTES`
-    ahead, so that they are not unpacked again for each block.
-    """
-    height, step, slab = (
-        cube.sizes["y"],
-        rows_within(cube, max_bytes),
-        rows_per_read(cube, max_bytes),
-    )
-    for top in range(0, height, slab):
-        values = read_part(cube, y=slice(top, top + slab))
-        for start in range(0, len(values), step):
-            block = values[start : start + step]
-            rows = slice(top + start, top + start + len(block))
-            # A view would keep this slab in memory while the next is read.
-            yield rows, block.copy(order="K") if slab > step else block
-        del values, block
-
-
-def read_part(cube: xr.DataArray, **parts: slice | np.ndarray) -> np.ndarray:
-    """Part of a cube as (y, x, band). A lazy array is slow to transpose, so that comes last."""
-    return cube.variable.isel(parts).values.transpose(cube.get_axis_num(("y", "x", "band")))
-
-
-def rows_within(cube: xr.DataArray, max_bytes: int) -> int:
-    row_bytes = cube.sizes["x"] * cube.sizes["band"] * cube.dtype.itemsize
-    return max(1, max_bytes // max(1, row_bytes))
-
-
-def rows_per_read(cube: xr.DataArray, max_bytes: int = BLOCK_BYTES) -> int:
-    """A whole number of the file's chunks: as many as fit in `max_bytes`, or else one."""
-    chunk = min(
-        cube.encoding.get("preferred_chunks", {}).get("y", 1), rows_within(cube, SLAB_BYTES)
-    )
-    return max(1, rows_within(cube, max_bytes) // chunk) * chunk
 
 
 def _check_size(raster: Raster) -> None:

@@ -6,10 +6,8 @@ import numpy as np
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
+from bandsift.blocks import SLAB_BYTES
 from bandsift.io.raster import Raster, as_slice
-
-# The most that is read at once to avoid unpacking the same compressed chunk again.
-SLAB_BYTES = 128 * 2**20
 
 
 class PhysicalValues(BackendArray):

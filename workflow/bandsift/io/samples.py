@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bandsift.blocks import read_part, rows_per_read
 from bandsift.errors import InputError
-from bandsift.io.cube import read_part, rows_per_read
 from bandsift.io.label_types import Labels
 from bandsift.io.labels import make_unique
 from bandsift.io.raster import as_slice

@@ -8,7 +8,10 @@ import logging
 import multiprocessing
 import os
 import sys
+import threading
+import time
 from importlib import import_module
+from multiprocessing.connection import wait
 from pathlib import Path
 
 from bandsift.errors import InputError
@@ -35,6 +38,8 @@ ENVIRONMENT = {
 }
 EXPLAINED_FAILURE = 3
 
+# Starting a process polls the others, and an exit status that two threads read at once is lost.
+_PROCESSES = threading.Lock()
 log = logging.getLogger("bandsift")
 
 
@@ -44,8 +49,11 @@ def launch(recipe: Recipe, job: Job, log_file: Path, threads: int) -> bool:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     process = context.Process(target=_work, args=(recipe, job, log_file, threads))
-    process.start()
-    process.join()
+    with _PROCESSES:
+        process.start()
+    wait([process.sentinel])
+    with _PROCESSES:
+        process.join()
     if process.exitcode not in (0, EXPLAINED_FAILURE):
         print(
             f"{_title(recipe, job)}: the job died with status {process.exitcode}"
@@ -77,7 +85,7 @@ def _work(recipe: Recipe, job: Job, log_file: Path, threads: int) -> None:
     except Exception:
         log.exception("Unexpected error:")
     else:
-        log.debug("Finished")
+        log.debug("Finished after %.2f s of CPU time", time.process_time())
         return
     sys.exit(EXPLAINED_FAILURE)
 

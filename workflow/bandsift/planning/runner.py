@@ -14,10 +14,15 @@ from bandsift.errors import InputError
 from bandsift.planning.launch import launch
 from bandsift.planning.plan import Plan
 from bandsift.planning.recipe import Recipe
+from bandsift.planning.recipes import Recipes
 from bandsift.planning.stamps import EPOCH, create_epoch, date_results
 from bandsift.stages.job import Job
 
 MOST_THREADS = 16
+
+
+class JobFailed(SpawnedJobError, SystemExit):
+    """The job has explained itself. With these two bases, Snakemake adds no traceback."""
 
 
 @contextmanager
@@ -62,9 +67,13 @@ class Runner:
     def threads(self, pattern: str) -> int:
         """The cores for each job of this pattern. Jobs side by side beat threads within one."""
         cores = self._workflow.resource_settings.cores or 1
-        jobs = max(1, len(self.plan.files(pattern)))
+        jobs = max(1, len(self.plan.files(pattern) + self.plan.cluster_files(pattern)))
         # Twice the even share, since some of the jobs (`all`, `knn`) finish at once.
         return max(1, min(2 * cores // jobs, cores, MOST_THREADS))
+
+    def resources(self, rule: str) -> dict[str, Any]:
+        """What a job of this rule asks a scheduler for."""
+        return {}
 
     def run(
         self, rule: str, wildcards: Any, inputs: Any, outputs: Any, log: Any, threads: int
@@ -81,8 +90,7 @@ class Runner:
             outputs={name: Path(path) for name, path in outputs.items()},
         )
         if not launch(recipe, job, Path(log[0]), threads):
-            # The job has explained itself; this is the error that Snakemake adds no traceback to.
-            raise SpawnedJobError
+            raise JobFailed
 
     def print_headlines(self, pattern: str) -> None:
         """Print the short results of each dataset whose report this run was asked for."""
@@ -97,7 +105,7 @@ class Runner:
         key = (rule, *values.items())
         if key not in self._recipes:
             with _exit_on_input_error():
-                recipe = self._recipes[key] = getattr(self.plan, rule)(**values)
+                recipe = self._recipes[key] = getattr(Recipes(self.plan), rule)(**values)
             # A cluster job reads the rules again, but is told what to run.
             if self._workflow.is_main_process:
                 patterns = self._workflow.get_rule(rule).output

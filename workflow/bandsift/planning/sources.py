@@ -27,7 +27,8 @@ BUNDLED = {
 class Sources:
     """The recipes of the studied datasets, and of the members of combined ones."""
 
-    def __init__(self, study: Study, studied: Iterable[str]) -> None:
+    def __init__(self, study: Study, studied: Iterable[str], classified: Iterable[str]) -> None:
+        need_labels = {member for name in classified for member in study.members(name)}
         self._samples: dict[str, Recipe] = {}
         self._trays: dict[str, dict[str, Recipe]] = {}
         for name in dict.fromkeys(n for each in studied for n in (each, *study.members(each))):
@@ -37,7 +38,7 @@ class Sources:
             elif isinstance(dataset, Trays):
                 self._samples[name], self._trays[name] = _list_trays(dataset)
             elif isinstance(dataset, Table):
-                self._samples[name] = _table_source(dataset)
+                self._samples[name] = _table_source(dataset, name in need_labels)
             else:
                 self._samples[name] = _scene_source(name, dataset, study.catalog)
 
@@ -75,8 +76,10 @@ def _scene_source(name: str, dataset: Dataset, catalog_file: Path | None) -> Rec
     return Recipe("scene_samples", settings, sources=files_among(settings.values()))
 
 
-def _table_source(dataset: Table) -> Recipe:
+def _table_source(dataset: Table, needs_labels: bool) -> Recipe:
     settings = dataset.model_dump(exclude_none=True)
+    if not (needs_labels or dataset.label):
+        settings["labels_optional"] = True
     # `labels` is a second file, or else the name of a sheet.
     if dataset.labels and Path(dataset.labels).is_file():
         settings["labels"] = Path(dataset.labels)

@@ -32,7 +32,10 @@ def create_epoch() -> None:
 
 
 def digest(path: Path) -> str:
-    """The SHA-256 of a file. A large one is read again only when its size or times change."""
+    """The SHA-256 of a file or folder. A large file is read again only if its times change."""
+    if path.is_dir():
+        members = {file.name: digest(file) for file in sorted(path.glob("[!.]*"))}
+        return hashlib.sha256(json.dumps(members).encode()).hexdigest()
     status = path.stat()
     return _digest(path, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}")
 
@@ -77,7 +80,8 @@ def date_results(outputs: Sequence[Path], fingerprint: str) -> None:
     """Date a job's results so that Snakemake reruns it exactly when they are stale."""
     made = _time_made_if_current(outputs, fingerprint)
     time = made or STALE_TIME * 10**9
-    for path in outputs:
+    # Snakemake dates a folder by a hidden file in it.
+    for path in (path / ".snakemake_timestamp" if path.is_dir() else path for path in outputs):
         try:
             if path.stat().st_mtime_ns != time:
                 os.utime(path, ns=(time, time))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from bandsift.band_matching import reference_mismatch
+from bandsift.blocks import iter_blocks, read_part
 from bandsift.errors import InputError
-from bandsift.io.captures_match import reference_mismatch
-from bandsift.io.cube import iter_blocks, read_part
 
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 TOP_OF_RANGE = 0.998  # Binned or bit-shifted counts clip a little short: 16380, 65520.

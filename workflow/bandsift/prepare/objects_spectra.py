@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
+from bandsift.blocks import rows_per_read
 from bandsift.errors import InputError
-from bandsift.io.cube import rows_per_read
 from bandsift.prepare.calibration import as_calibrated
 from bandsift.prepare.objects_sums import ObjectSums
 

@@ -134,7 +134,7 @@ def _split_groups(
     train: float,
     choose: Callable[[NDArray, int], NDArray],
 ) -> Division:
-    """Let `choose` pick the training groups of each class. Groups of mixed classes form one pool."""
+    """Let `choose` pick the training groups of each class. Mixed groups form one pool."""
     classes = _number(labels, 0)
     pools = np.empty(groups.max() + 1, dtype=np.intp)
     pools[groups] = classes

@@ -8,18 +8,28 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.evaluation.stability import stability_index
-from bandsift.report.blocks import Block, Folded, Heading, Paragraph, Table, decimal
+from bandsift.report.band_lists import list_bands, list_ranges, wavelengths_of
+from bandsift.report.blocks import (
+    Attachment,
+    Block,
+    Folded,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    decimal,
+    file_name,
+)
 from bandsift.report.findings import Findings, grouped, where
 from bandsift.report.spectra_figures import draw_chosen_bands
-from bandsift.report.style import picture
 
-MOST_LISTED = 60
 CSV_COLUMNS = [
     "split",
     "preprocess",
     "selector",
     "band",
     "wavelength_nm",
+    "feature",
     "times_chosen",
     "frequency",
     "chosen_in_repeats",
@@ -38,41 +48,41 @@ def _masks(repeats: Sequence[xr.Dataset], name: str = "selected") -> NDArray[np.
     return np.array([repeat[name].values for repeat in repeats])
 
 
-def band_table(findings: Findings) -> pd.DataFrame:
-    """A row for each band that a selector chose, or that its preprocessing needs."""
+def _band_table(findings: Findings) -> pd.DataFrame:
+    """A row for each band or feature that a selector chose, or that its preprocessing needs."""
     rows = []
     for key, repeats in _choices(findings).items():
-        wavelengths = {**_wavelengths(findings.samples), **_wavelengths(repeats[0])}
+        first = repeats[0]
+        wavelengths = {**wavelengths_of(findings.samples), **wavelengths_of(first)}
+        features = dict(zip(first.band.values, first.coords.get("feature", ()), strict=False))
         numbers = np.array([repeat.attrs["repeat"] for repeat in repeats])
-        chosen = dict(zip(repeats[0].band.values, _masks(repeats).T, strict=True))
-        stability = stability_index(_masks(repeats))
-        for band, needed in zip(
-            repeats[0].raw_band.values, _masks(repeats, "needed").T, strict=True
-        ):
-            picks = chosen.get(band, np.zeros_like(needed))
-            if needed.any() or picks.any():
-                lists = (" ".join(numbers[mask]) for mask in (picks, needed))
-                counts = (picks.sum(), picks.mean())
-                rows.append([*key, band, wavelengths.get(band), *counts, *lists, stability])
-    return pd.DataFrame(rows, columns=CSV_COLUMNS)
-
-
-def _wavelengths(result: xr.Dataset) -> dict[int, float]:
-    if "wavelength" not in result.coords:
-        return {}
-    return dict(zip(result.band.values, result.wavelength.values, strict=True))
+        chosen = dict(zip(first.band.values, _masks(repeats).T, strict=True))
+        needed = dict(zip(first.raw_band.values, _masks(repeats, "needed").T, strict=True))
+        stability, never = stability_index(_masks(repeats)), np.zeros(len(repeats), dtype=bool)
+        for band in {**needed, **chosen}:
+            picks, needs = chosen.get(band, never), needed.get(band, never)
+            if picks.any() or needs.any():
+                what = (
+                    (band, wavelengths.get(band), "")
+                    if band > 0
+                    else (None, None, features[band].item())
+                )
+                lists = (" ".join(numbers[mask]) for mask in (picks, needs))
+                rows.append([*key, *what, picks.sum(), picks.mean(), *lists, stability])
+    return pd.DataFrame(rows, columns=CSV_COLUMNS).astype({"band": "Int64"})
 
 
 def band_section(findings: Findings) -> Iterator[Block]:
     choices = _choices(findings)
+    yield Attachment("bands", _band_table(findings))
     if not choices:
         return
-    numbering = "in nm, with the file's own band numbers in brackets"
+    in_nm = "wavelength" in findings.samples.coords
+    numbering = "in nm, with the file's numbers in brackets" if in_nm else "by their number"
     yield Paragraph(
-        f"Bands are given {numbering if _wavelengths(findings.samples) else 'by their number in the file'}. "
-        "Stability is 1 when every repeat chooses the same bands and near 0 when they agree only by "
-        "chance; neighbouring bands often stand in for each other, which lowers it. "
-        "bands.csv holds the full lists."
+        f"Bands are given {numbering}. Stability is 1 when every repeat chooses the same bands, "
+        "and near 0 when they agree only by chance; neighbouring bands often stand in for each "
+        "other, which lowers it. tables/bands.csv holds the full lists."
     )
     for split in findings.rankings:
         for training in where(findings.trainings, split=split):
@@ -87,11 +97,15 @@ def _describe(
     findings: Findings, training: xr.Dataset, selectors: dict[str, list[xr.Dataset]]
 ) -> Iterator[Block]:
     frequencies = {name: _masks(repeats).mean(axis=0) for name, repeats in selectors.items()}
-    yield picture(
-        draw_chosen_bands(training, findings.classes, frequencies),
-        "Mean training spectrum of each class, and the bands that each selector chose. "
-        "A bar of full height means every repeat.",
-    )
+    place = training.attrs["split"], training.attrs["preprocess"]
+    if (is_band := training.band.values > 0).any():
+        spectral = {name: frequency[is_band] for name, frequency in frequencies.items()}
+        yield Picture(
+            file_name("chosen-bands", *place),
+            draw_chosen_bands(training.isel(band=is_band), findings.classes, spectral),
+            "Mean training spectrum of each class, and the bands that each selector chose. "
+            "A bar of full height means every repeat.",
+        )
     summary = pd.DataFrame(
         {
             "Selector": name,
@@ -107,7 +121,7 @@ def _describe(
             "Selector": name,
             "Repeat": repeat.attrs["repeat"],
             "Bands chosen": list_bands(training, repeat.selected.values),
-            "Raw bands needed": _list_ranges(findings.samples, repeat.needed.values),
+            "Raw bands needed": list_ranges(findings.samples, repeat.needed.values),
         }
         for name, repeats in selectors.items()
         for repeat in repeats
@@ -119,16 +133,25 @@ def _describe(
         )
     else:
         del summary["Raw bands needed"], each_repeat["Raw bands needed"]
-    yield Table(summary, prose=1)
-    yield Folded("The bands of each repeat", [Table(each_repeat, prose=each_repeat.shape[1] - 2)])
+    yield Table(file_name("stability", *place), summary, prose=1)
+    yield Folded(
+        "The bands of each repeat",
+        [Table(file_name("bands-by-repeat", *place), each_repeat, prose=each_repeat.shape[1] - 2)],
+    )
     for name, repeats in selectors.items():
         if "part" in repeats[0].dims:
-            yield Folded(f"{name}: both swarms and their intersection", [_parts(repeats)])
+            yield Folded(
+                f"{name}: both swarms and their intersection",
+                [_parts(file_name("swarms", *place, name), repeats)],
+            )
         if "subsets" in repeats[0]:
-            yield Folded(f"{name}: the bands for each count, in repeat 1", [_sizes(repeats[0])])
+            yield Folded(
+                f"{name}: the bands for each count, in repeat 1",
+                [_sizes(file_name("bands-by-count", *place, name), repeats[0])],
+            )
 
 
-def _parts(repeats: Sequence[xr.Dataset]) -> Table:
+def _parts(name: str, repeats: Sequence[xr.Dataset]) -> Table:
     rows = (
         {
             "Repeat": repeat.attrs["repeat"],
@@ -140,10 +163,10 @@ def _parts(repeats: Sequence[xr.Dataset]) -> Table:
         for repeat in repeats
         for part in (repeat.isel(part=i) for i in range(repeat.sizes["part"]))
     )
-    return Table(pd.DataFrame(rows), labels=2)
+    return Table(name, pd.DataFrame(rows), labels=2)
 
 
-def _sizes(selection: xr.Dataset) -> Table:
+def _sizes(name: str, selection: xr.Dataset) -> Table:
     rows = (
         {
             "Count": str(mask.sum()),
@@ -154,28 +177,4 @@ def _sizes(selection: xr.Dataset) -> Table:
             selection.subsets.values, selection.subset_accuracy.values, strict=True
         )
     )
-    return Table(pd.DataFrame(rows), labels=0, prose=1)
-
-
-def list_bands(result: xr.Dataset, mask: NDArray[np.bool_], most: int = MOST_LISTED) -> str:
-    wavelengths = _wavelengths(result)
-    return _join(
-        [
-            f"{wavelengths[band]:.1f}\N{NO-BREAK SPACE}[{band}]" if wavelengths else str(band)
-            for band in result.band.values[mask]
-        ],
-        most,
-    )
-
-
-def _list_ranges(samples: xr.Dataset, mask: NDArray[np.bool_]) -> str:
-    if mask.all():
-        return f"all {len(mask)}"
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    ends = (np.isin(np.arange(len(mask)), [start, stop - 1]) for start, stop in edges)
-    return _join([list_bands(samples, pair).replace(", ", " to ") for pair in ends], MOST_LISTED)
-
-
-def _join(items: list[str], most: int) -> str:
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest or "none"
+    return Table(name, pd.DataFrame(rows), labels=0, prose=1)

@@ -1,8 +1,9 @@
 """The pieces that a page is made of. All text in them is plain text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -21,25 +22,46 @@ class Caution:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """The statement that a hurried reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Bullets:
     lines: list[str]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure as a data URI."""
+    """A figure, which is also saved under its name."""
 
-    uri: str
+    name: str
+    figure: Figure
     caption: str
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text. The first `labels` columns and the last `prose` ones are set flush left."""
+    """Cells as text, also saved under their name: as `data`, if the numbers are at hand.
 
+    The first `labels` columns and the last `prose` ones are set flush left.
+    """
+
+    name: str
     cells: pd.DataFrame
     labels: int = 1
     prose: int = 0
+    data: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A table too long for the page, which is only saved."""
+
+    name: str
+    data: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -47,10 +69,10 @@ class Folded:
     """Detail that opens on a click."""
 
     summary: str
-    blocks: list["Block"] = field(default_factory=list)
+    blocks: list["Block"]
 
 
-Block = Heading | Paragraph | Caution | Bullets | Picture | Table | Folded
+Block = Heading | Paragraph | Caution | Verdict | Bullets | Picture | Table | Attachment | Folded
 
 
 def decimal(value: float, digits: int = 1, spread: float | None = None) -> str:
@@ -60,5 +82,14 @@ def decimal(value: float, digits: int = 1, spread: float | None = None) -> str:
     return f"{value:.{digits}f}" + ("" if pd.isna(spread) else f" ± {spread:.{digits}f}")
 
 
+def probability(p: float) -> str:
+    return "< 0.001" if p < 0.001 else decimal(p, 3)
+
+
 def title_of(pipeline: tuple[str, ...]) -> str:
     return " / ".join(pipeline)
+
+
+def file_name(*parts: str) -> str:
+    """Config names hold no dots, so different parts never give the same name."""
+    return ".".join(parts)

@@ -4,39 +4,58 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bandsift.report.blocks import Block, Bullets, Folded, Heading, Paragraph, Table
+from bandsift.report.blocks import (
+    Attachment,
+    Block,
+    Bullets,
+    Folded,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+)
+from bandsift.report.cluster_findings import ClusterFindings
 from bandsift.report.findings import Findings, grouped, notes_of, where
 from bandsift.report.spectra_figures import draw_embeddings, draw_outliers, draw_preprocessing
-from bandsift.report.style import picture
+
+
+def notes_section(findings: Findings | None, clusters: ClusterFindings | None) -> Iterator[Block]:
+    general, selections, fits = [], [], []
+    if findings:
+        general += [findings.samples, findings.choice, *findings.embeddings]
+        selections += [*findings.selections, findings.final]
+        fits += findings.models
+    if clusters:
+        general.append(clusters.data)
+        selections += clusters.selections
+        fits += clusters.fits
+    notes = [note for result in general for note in notes_of(result)]
+    for key, results in (("selector", selections), ("classifier", fits)):
+        notes += [f"{result.attrs[key]}: {note}" for result in results for note in notes_of(result)]
+    yield Bullets(list(dict.fromkeys(notes))) if notes else Paragraph("Nothing.")
 
 
 def data_section(findings: Findings) -> Iterator[Block]:
-    notes = [*notes_of(findings.samples), *(n for e in findings.embeddings for n in notes_of(e))]
-    for key, results in (("selector", findings.selections), ("classifier", findings.models)):
-        notes += [f"{result.attrs[key]}: {note}" for result in results for note in notes_of(result)]
-    if notes:
-        yield Heading("What was assumed or dropped")
-        yield Bullets(list(dict.fromkeys(notes)))
-
     yield Heading("Spectra")
     stages = {"As read": findings.samples}
     for (name,), trainings in grouped(findings.trainings, "preprocess").items():
-        if trainings[0].attrs["steps"]:
-            stages[f"After {name}"] = trainings[0]
+        if trainings[0].attrs["steps"] and (trainings[0].band > 0).any():
+            stages[f"After {name}"] = trainings[0].isel(band=trainings[0].band.values > 0)
     caption = "Mean spectrum of each class."
     if len(stages) > 1:
         caption += " The preprocessed ones are of the training samples of repeat 1."
-    yield picture(draw_preprocessing(stages, findings.classes), caption)
+    yield Picture("spectra", draw_preprocessing(stages, findings.classes), caption)
     for embeddings in findings.embeddings:
         if embeddings.sizes["method"]:
             caption = "Standardised spectra on a plane. No model uses these views."
-            yield picture(draw_embeddings(embeddings, findings.classes), caption)
+            yield Picture("embeddings", draw_embeddings(embeddings, findings.classes), caption)
 
     yield Heading("Outliers")
+    yield Attachment("outliers", _outlier_table(findings))
     yield from _outliers(findings)
 
 
-def outlier_table(findings: Findings) -> pd.DataFrame:
+def _outlier_table(findings: Findings) -> pd.DataFrame:
     """A row for each sample that was removed from a training set."""
     tables = []
     for result in findings.outliers:
@@ -59,10 +78,11 @@ def _outliers(findings: Findings) -> Iterator[Block]:
         return
     yield Paragraph(
         "An Isolation Forest for each class removed its most unusual training samples. Test "
-        "samples are never removed. outliers.csv names the samples."
+        "samples are never removed. tables/outliers.csv names the samples."
     )
     first = judged[0]
-    yield picture(
+    yield Picture(
+        "outliers",
         draw_outliers(findings.samples, first, findings.classes),
         f"Training samples of the split {first.attrs['split']}, repeat {first.attrs['repeat']}. "
         "A class without dots was too small to judge.",
@@ -76,4 +96,4 @@ def _outliers(findings: Findings) -> Iterator[Block]:
             + (" (spared)" if part.score.isnull().all() else "")
             for part in members
         ]
-    yield Folded("Samples removed from each class in repeat 1", [Table(table)])
+    yield Folded("Samples removed from each class in repeat 1", [Table("outliers-by-class", table)])

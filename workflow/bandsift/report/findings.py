@@ -9,7 +9,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bandsift.evaluation.comparison import average_repeats, tabulate_scores
+from bandsift.evaluation.comparison import PIPELINE, average_repeats, tabulate_scores
+from bandsift.evaluation.uncertainty import Estimate, Trial, estimate_accuracy, estimate_difference
+from bandsift.prepare.splits import Role
+
+Pipeline = tuple[str, ...]
 
 
 def where(results: list[xr.Dataset], **keys: object) -> list[xr.Dataset]:
@@ -44,10 +48,6 @@ class Findings:
     embeddings: list[xr.Dataset]
 
     @property
-    def name(self) -> str:
-        return self.samples.attrs["dataset"]
-
-    @property
     def is_scene(self) -> bool:
         return "row" in self.samples
 
@@ -63,15 +63,49 @@ class Findings:
         names = sorted(runs.split.unique(), key=lambda name: name != self.lead)
         return {name: average_repeats(runs[runs.split == name]) for name in names}
 
-    def scores_of(self, split: str, pipeline: tuple[str, str, str]) -> list[xr.Dataset]:
-        preprocess, selector, classifier = pipeline
-        return where(
-            self.scores,
-            split=split,
-            preprocess=preprocess,
-            selector=selector,
-            classifier=classifier,
+    @property
+    def recommended(self) -> Pipeline:
+        return tuple(self.choice.attrs["chosen"].split("/"))
+
+    def featured(self, split: str) -> Pipeline:
+        """The recommended pipeline or, where the split did not run it, the top-ranked one."""
+        ranked = self.rankings[split].index
+        return self.recommended if self.recommended in ranked else ranked[0]
+
+    def accuracy(self, split: str, pipeline: Pipeline) -> Estimate:
+        return estimate_accuracy(self._trials(split, pipeline), self._groups(split))
+
+    def difference(self, split: str, first: Pipeline, second: Pipeline | None) -> Estimate:
+        """How much more accurate the first is. None stands for the position-only control."""
+        return estimate_difference(
+            self._trials(split, first), self._trials(split, second), self._groups(split)
         )
+
+    def spatial_unit(self, settings: dict) -> str:
+        return "polygons" if "polygon" in self.samples else f"{settings.get('block')}-pixel blocks"
+
+    def _groups(self, split: str) -> NDArray:
+        return where(self.splits, split=split)[0].group.values
+
+    def _trials(self, split: str, pipeline: Pipeline | None) -> list[Trial]:
+        repeats = where(self.splits, split=split)
+        if pipeline is None:
+            predictions = [repeat.position_prediction.values for repeat in repeats]
+        else:
+            predictions = [score.prediction.values for score in self.scores_of(split, pipeline)]
+        trials = []
+        for repeat, predicted in zip(repeats, predictions, strict=False):
+            tested = np.flatnonzero(repeat.role.values == Role.TEST)
+            correct = predicted == self.samples.label.values[tested]
+            trials.append(Trial(tested, correct.astype(float), int(repeat.n_train.values.sum())))
+        return trials
+
+    @cached_property
+    def _scores_by_run(self) -> dict[tuple[str, ...], list[xr.Dataset]]:
+        return grouped(self.scores, "split", *PIPELINE)
+
+    def scores_of(self, split: str, pipeline: Pipeline) -> list[xr.Dataset]:
+        return self._scores_by_run[split, *pipeline]
 
     def names_of(self, codes: NDArray) -> NDArray:
         return self.samples.class_name.values[np.searchsorted(self.samples["class"].values, codes)]

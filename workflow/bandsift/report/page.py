@@ -1,32 +1,53 @@
-"""The report as one HTML page, and as a few lines for the terminal."""
+"""Sections as one HTML page, with each figure and table also saved as a file."""
 
+import base64
+import io
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import matplotlib
 
 from bandsift import __version__
-from bandsift.report.band_section import band_section
-from bandsift.report.data_section import data_section
-from bandsift.report.error_section import error_section
-from bandsift.report.findings import Findings
-from bandsift.report.score_section import cautions, score_section, score_table
-from bandsift.report.search_section import search_section
+from bandsift.report.blocks import Attachment, Block, Folded, Picture, Table
+from bandsift.report.spreadsheet import write_csv
 from bandsift.report.style import SETTINGS
 
-SECTIONS = {
-    "Scores": score_section,
-    "Bands": band_section,
-    "Predictions": error_section,
-    "Searches": search_section,
-    "Data": data_section,
-}
-HEADLINE_ROWS = 8
+
+class Image(NamedTuple):
+    uri: str
+    caption: str
+    width: int
 
 
-def render_page(findings: Findings) -> str:
+def render_page(
+    header: Mapping[str, str | None],
+    sections: Mapping[str, Iterable[Block]],
+    figures: Path,
+    tables: Path,
+) -> str:
+    """`header` gives the page's name, outline and credit. Sections are drawn as they are read."""
+
+    def settle(blocks: Iterable[Block]) -> list:
+        settled: list = []
+        for block in blocks:
+            if isinstance(block, Table | Attachment):
+                data = block.data if block.data is not None else block.cells  # type: ignore[union-attr]
+                write_csv(data, tables / f"{block.name}.csv")
+            if isinstance(block, Picture):
+                settled.append(_save_picture(block, figures))
+            elif isinstance(block, Folded):
+                settled.append(replace(block, blocks=settle(block.blocks)))
+            elif not isinstance(block, Attachment):
+                settled.append(block)
+        return settled
+
+    for folder in (figures, tables):
+        folder.mkdir(parents=True, exist_ok=True)
     with matplotlib.rc_context(SETTINGS):
-        sections = {title: list(section(findings)) for title, section in SECTIONS.items()}
+        contents = {title: settle(blocks) for title, blocks in sections.items()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bandsift.report"),
         autoescape=True,
@@ -35,30 +56,18 @@ def render_page(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template("report.html").render(
-        name=findings.name,
-        outline=_outline(findings),
-        credit=findings.samples.attrs.get("credit"),
-        sections={title: blocks for title, blocks in sections.items() if blocks},
+        **header,
+        sections={title: blocks for title, blocks in contents.items() if blocks},
         version=__version__,
     )
 
 
-def render_headline(findings: Findings, page: Path) -> str:
-    lines = [f"{findings.name}: {_outline(findings)}"]
-    for split, ranking in findings.rankings.items():
-        table = score_table(ranking.head(HEADLINE_ROWS)).drop(columns="Repeats")
-        cut = f" (best {HEADLINE_ROWS} of {len(ranking)})" if len(ranking) > HEADLINE_ROWS else ""
-        lines += ["", f"Split: {split}{cut}", table.to_string(index=False)]
-        lines += [f"Note: {caution}" for caution in cautions(findings, split)]
-    return "\n".join([*lines, "", f"Report: {page}", ""])
-
-
-def _outline(findings: Findings) -> str:
-    samples = findings.samples
-    kind = "labelled pixels" if findings.is_scene else "spectra"
-    text = f"{samples.sizes['sample']:,} {kind}, {len(findings.classes)} classes, {samples.sizes['band']:,} bands"
-    if "wavelength" in samples.coords:
-        text += (
-            f" from {samples.wavelength.values[0]:.0f} to {samples.wavelength.values[-1]:.0f} nm"
-        )
-    return text
+def _save_picture(picture: Picture, folder: Path) -> Image:
+    figure, drawing = picture.figure, io.BytesIO()
+    figure.savefig(folder / f"{picture.name}.png", dpi=150)
+    # Laying out takes longer than drawing, and once is enough.
+    figure.set_layout_engine("none")
+    figure.savefig(folder / f"{picture.name}.pdf", dpi=200, metadata={"CreationDate": None})
+    figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    uri = f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    return Image(uri, picture.caption, round(96 * figure.get_figwidth()))

@@ -1,21 +1,22 @@
-"""Figures of results: accuracies, confusion matrices and maps."""
+"""Figures of results: accuracies and confusion matrices."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import xarray as xr
-from matplotlib.colors import to_rgba_array
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
 from bandsift.colours import palette
 from bandsift.report.blocks import title_of
 from bandsift.report.style import WIDTH, add_legend, panels, shorten
 
-MOST_MAP_PIXELS = 1200
-ROLE_COLOURS = {"In the gap, or unused": "#cccccc", "Training": "#000000", "Test": "#e69f00"}
+MARKERS = "os^Dv<>PXph*"
 
 
 def draw_accuracies(ranking: pd.DataFrame) -> Figure:
@@ -37,58 +38,83 @@ def draw_accuracies(ranking: pd.DataFrame) -> Figure:
 def draw_confusion(counts: NDArray, names: list[str]) -> Figure:
     """Counts as text, on the share of each true class as shade."""
     names = [shorten(name) for name in names]
-    side = max(2.4, min(0.42 * len(names), 10))
-    margin = 0.075 * max(map(len, names)) + 0.7
-    figure = Figure(figsize=(side + margin + 1, side + 0.75 * margin))
+    margin = 0.07 * max(map(len, names)) + 0.7
+    side = max(2.4, min(0.36 * len(names), WIDTH - 1 - margin))
+    figure = Figure(figsize=(side + margin + 1, max(0.8 * side, 0.16 * len(names)) + 0.65 * margin))
     axes = figure.add_subplot()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
-    size = min(9, 72 * side / len(names) / (0.7 * len(str(counts.max())) + 0.5))
-    if size >= 4:
-        for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 55 else "black"
-            text = str(counts[row, column])
-            axes.text(
-                column,
-                row,
-                text,
-                ha="center",
-                va="center",
-                size=size,
-                color=colour,
-                in_layout=False,
-            )
-    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(names)), names)
+    size = min(9, 72 * side / len(names) / (0.65 * len(str(counts.max())) + 0.4))
+    written = (counts > 0) & (size >= 4)
+    _shade(axes, shares, counts.astype(str), written, size, "Share of the true class (%)")
+    _name_cells(axes, names, names)
+    axes.tick_params(axis="x", labelsize=min(9, 42 * side / len(names)))
     axes.set(xlabel="Predicted class", ylabel="True class")
-    figure.colorbar(image, label="Share of the true class (%)", shrink=0.7)
     return figure
 
 
-def draw_map(
-    predicted: xr.DataArray, samples: xr.Dataset, roles: NDArray, classes: Mapping[int, str]
-) -> Figure:
-    """The ground truth, the classification of every pixel, and which pixels trained."""
-    step = max(predicted.shape) // MOST_MAP_PIXELS + 1
-    codes = predicted.values[::step, ::step]
-    colours = palette(len(classes))
-    class_table = to_rgba_array(colours)
-    rows, columns = samples.row.values // step, samples.column.values // step
-
-    truth, division, result = np.zeros((3, *codes.shape, 4), dtype=np.float32)
-    truth[rows, columns] = class_table[np.searchsorted(list(classes), samples.label.values)]
-    division[rows, columns] = to_rgba_array(list(ROLE_COLOURS.values()))[roles]
-    valid = np.isfinite(codes)
-    result[valid] = class_table[np.searchsorted(list(classes), codes[valid])]
-
-    height, width = predicted.shape
-    across = 1 if width > 2.5 * height else 3
-    figure, all_axes = panels(3, across, min(7, (WIDTH / across - 0.6) * height / width + 0.8))
-    images = {"Ground truth": truth, "Classification": result, "Split": division}
-    for axes, (title, image) in zip(all_axes, images.items(), strict=True):
-        axes.imshow(image, interpolation="none", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
-        axes.set(title=title, xlabel="Column", ylabel="Row")
-        axes.spines[:].set_visible(True)
-    patches = [Patch(color=colour) for colour in (*colours, *ROLE_COLOURS.values())]
-    add_legend(figure, patches, [*classes.values(), *(f"Split: {r.lower()}" for r in ROLE_COLOURS)])
+def draw_class_accuracies(accuracy: pd.DataFrame, names: list[str]) -> Figure:
+    """A row for each class and a column for each pipeline."""
+    titles = [shorten(title, 44) for title in accuracy]
+    figure = Figure(
+        figsize=(
+            min(WIDTH, 4.2 + 0.55 * len(titles)),
+            0.22 * len(names) + 0.9 + 0.04 * max(map(len, titles)),
+        )
+    )
+    axes = figure.add_subplot()
+    percent = 100 * accuracy.to_numpy()
+    _shade(axes, percent, np.char.mod("%.0f", percent), np.isfinite(percent), 8, "Accuracy (%)")
+    _name_cells(axes, titles, [shorten(name) for name in names])
     return figure
+
+
+def draw_band_counts(rankings: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, all_axes = panels(len(rankings), columns=2, height=3.4)
+    runs = pd.concat(rankings.values()).reset_index()
+    selectors, classifiers = runs.selector.unique(), runs.classifier.unique()
+    colours = dict(zip(selectors, palette(len(selectors)), strict=True))
+    markers = dict(zip(classifiers, cycle(MARKERS)))
+    for axes, (split, ranking) in zip(all_axes, rankings.items(), strict=True):
+        for row in ranking.itertuples():
+            _, selector, classifier = row.Index
+            axes.plot(
+                row.n_bands, 100 * row.oa, markers[classifier], color=colours[selector], alpha=0.85
+            )
+        axes.set(title=f"Split: {shorten(split)}", xlabel="Bands", ylabel="Test accuracy (%)")
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_xlim(ranking.n_bands.min() / 1.7, ranking.n_bands.max() * 1.7)
+    handles = [Patch(color=colour) for colour in colours.values()]
+    handles += [
+        Line2D([], [], marker=marker, color="0.3", linestyle="") for marker in markers.values()
+    ]
+    add_legend(figure, handles, [*colours, *markers])
+    return figure
+
+
+def _shade(
+    axes: Axes, percent: NDArray, texts: NDArray, written: NDArray, size: float, label: str
+) -> None:
+    image = axes.imshow(
+        percent, cmap="Blues", vmin=0, vmax=100, interpolation="none", aspect="auto"
+    )
+    for row, column in np.argwhere(written):
+        colour = "white" if percent[row, column] > 55 else "black"
+        axes.text(
+            column,
+            row,
+            texts[row, column],
+            ha="center",
+            va="center",
+            size=size,
+            color=colour,
+            in_layout=False,
+        )
+    axes.figure.colorbar(image, label=label, shrink=0.8)
+
+
+def _name_cells(axes: Axes, columns: list[str], rows: list[str]) -> None:
+    axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), rows)

@@ -1,19 +1,30 @@
-"""How well each pipeline did, and how far that score can be trusted."""
+"""How well each pipeline did, and which differences are more than chance."""
 
 import json
-import re
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from bandsift.evaluation.controls import guess_rate
-from bandsift.prepare.splits import Role
-from bandsift.report.blocks import Block, Caution, Folded, Heading, Paragraph, Table, decimal
+from bandsift.evaluation.uncertainty import holm
+from bandsift.report.answer_section import describe_gain
+from bandsift.report.blocks import (
+    Block,
+    Caution,
+    Folded,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    decimal,
+    file_name,
+    probability,
+    title_of,
+)
+from bandsift.report.cautions import cautions
 from bandsift.report.findings import Findings, where
-from bandsift.report.score_figures import draw_accuracies
-from bandsift.report.style import picture
+from bandsift.report.score_figures import draw_accuracies, draw_band_counts
+from bandsift.report.search_figures import SPREAD, draw_size_curves, gather_curves
 
 SPLIT_EXPLANATIONS = {
     "spatial": "Whole {unit} train, and every test pixel is more than {gap} pixels from any "
@@ -25,27 +36,71 @@ SPLIT_EXPLANATIONS = {
     "given": "The dataset's own training and test maps are used. Repeats share them and differ "
     "only in their seeds.",
 }
-# A table's other columns may restate the class, so only those that name an occasion are checked.
-OCCASION = re.compile(
-    r"tray|day|date|batch|session|scan|plate|operator|device|instrument", re.IGNORECASE
-)
+MOST_PIPELINES_DRAWN = 40
+
+
+def band_count_section(findings: Findings) -> Iterator[Block]:
+    if any(ranking.n_bands.nunique() > 1 for ranking in findings.rankings.values()):
+        yield Picture(
+            "accuracy-by-band-count",
+            draw_band_counts(findings.rankings),
+            "Test accuracy against the number of bands. Each mark is a pipeline's mean over the "
+            "repeats: its colour is the selector, and its shape the classifier.",
+        )
+    if curves := gather_curves(findings.selections, "subset_accuracy"):
+        yield Picture(
+            "inner-accuracy-by-band-count",
+            draw_size_curves(curves),
+            "Accuracy at every band count, on the training samples that chose the bands. It shows "
+            f"where more bands stop helping, but runs higher than a test score. {SPREAD}",
+        )
 
 
 def score_section(findings: Findings) -> Iterator[Block]:
     yield Paragraph(
         "Scores are on test samples that no step learnt from, as mean ± standard deviation over "
-        "the repeats. OA is overall accuracy, and AA the mean accuracy of the tested classes. "
-        "Rows are ranked by those same scores, so the top one of many is a little lucky."
+        "the repeats. OA is overall accuracy, and AA the mean accuracy of the tested classes. Rows "
+        "are ranked by those same scores, so the top one of many is a little lucky. The paired "
+        "tests allow for the overlap between repeats, and p is adjusted for their number; with few "
+        "repeats they can confirm only large differences. Click a column to sort by it."
     )
     for split, ranking in findings.rankings.items():
+        featured = findings.featured(split)
         yield Heading(f"Split: {split}")
-        yield Paragraph(_explain(findings, split))
-        yield from map(Caution, cautions(findings, split))
-        yield Table(score_table(ranking), labels=3)
+        yield Paragraph(f"{_explain(findings, split)} Differences are from {title_of(featured)}.")
+        if split != findings.lead:
+            yield from map(Caution, cautions(findings, split))
+        others = [pipeline for pipeline in ranking.index if pipeline != featured]
+        tests = pd.DataFrame(
+            [findings.difference(split, pipeline, featured) for pipeline in others],
+            index=ranking.index[ranking.index != featured],
+            columns=["difference", "difference_low", "difference_high", "p_holm"],
+            dtype=float,
+        )
+        tests["p_holm"] = holm(tests.p_holm)
+        data = ranking.join(tests).reset_index()
+        compared = data.dropna(subset="difference")
+        cells = score_table(ranking)
+        gains = [describe_gain(*row) for row in compared[tests.columns[:3]].to_numpy()]
+        cells["Difference in OA (95% interval)"] = pd.Series(gains, compared.index, dtype=str)
+        cells["p"] = compared.p_holm.map(probability).astype(str)
+        yield Table(file_name("scores", split), cells.fillna(""), labels=3, data=data)
         if not findings.is_scene:
-            caption = "Accuracy on the samples that trained each model, and on the test samples."
-            yield picture(draw_accuracies(ranking), caption)
-        yield Folded("Samples and accuracy of each class", [Table(_class_table(findings, split))])
+            yield Picture(
+                file_name("calibration-and-prediction", split),
+                draw_accuracies(ranking.head(MOST_PIPELINES_DRAWN)),
+                "Accuracy on the samples that trained each model, and on the test samples.",
+            )
+    if findings.choice.attrs["reason"] == "validated":
+        inner = findings.choice.to_dataframe().sort_values("inner_accuracy", ascending=False)
+        cells = pd.DataFrame(
+            {
+                "Pipeline": [title_of(name.split("/")) for name in inner.index],
+                "Inner accuracy %": [decimal(100 * value) for value in inner.inner_accuracy],
+            }
+        )
+        table = Table("inner-validation", cells, data=inner.reset_index())
+        yield Folded("The inner validation that chose the recommended pipeline", [table])
 
 
 def score_table(ranking: pd.DataFrame) -> pd.DataFrame:
@@ -69,53 +124,10 @@ def score_table(ranking: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def cautions(findings: Findings, split: str) -> list[str]:
-    """What a reader must know before quoting this split's scores."""
-    repeats = where(findings.splits, split=split)
-    untested = Counter(name for r in repeats for name in r.class_name.values[r.n_test == 0])
-    named = [
-        name if count == len(repeats) else f"{name} (in {count} of {len(repeats)} repeats)"
-        for name, count in untested.items()
-    ]
-    lines = [f"This split cannot test these classes: {', '.join(named)}."] if named else []
-    ranking = findings.rankings[split]
-    if ranking.position_oa.iloc[0] >= ranking.oa.iloc[0]:
-        lines.append(
-            "A control that sees only each pixel's position scores as well as every pipeline, so "
-            "this split rewards lying near a training pixel."
-        )
-    return [*lines, *_confounders(findings, split)]
-
-
-def _confounders(findings: Findings, split: str) -> Iterator[str]:
-    samples = findings.samples
-    if findings.is_scene:
-        return
-    labels = samples.label.values
-    roles = where(findings.splits, split=split)[0].role.values
-    from_trays = "pixels" in samples
-    for field in samples.field.values:
-        if from_trays or OCCASION.search(field):
-            values = samples.metadata.sel(field=field).values
-            rate = guess_rate(values, labels, roles == Role.TRAIN, roles == Role.TEST)
-            commonest = np.unique(labels, return_counts=True)[1].max() / len(labels)
-            if rate >= max(0.8, (1 + commonest) / 2):
-                pairs = pd.DataFrame({"label": labels, "value": values})
-                remedy = (
-                    f"Add a split {{method: holdout, column: {field}}} to find out."
-                    if (pairs.groupby("label").value.nunique() > 1).all()
-                    else f"Only scanning each class under more than one “{field}” can tell."
-                )
-                yield (
-                    f"The class coincides with “{field}”, which alone predicts {rate:.0%} of the "
-                    f"test samples. The score may measure lamp drift, not the samples. {remedy}"
-                )
-
-
 def _explain(findings: Findings, split: str) -> str:
     repeats = where(findings.splits, split=split)
     settings = json.loads(repeats[0].attrs["settings"])
-    unit = "polygons" if "polygon" in findings.samples else f"{settings.get('block')}-pixel blocks"
+    unit = findings.spatial_unit(settings)
     text = SPLIT_EXPLANATIONS[settings["method"]].format(unit=unit, **settings)
     if findings.is_scene and settings["method"] == "random":
         text += " Test pixels have training pixels as neighbours; use it to compare with papers."
@@ -123,17 +135,3 @@ def _explain(findings: Findings, split: str) -> str:
         text += " Replicates stay together."
     trained, tested = (np.mean([r[name].sum() for r in repeats]) for name in ("n_train", "n_test"))
     return f"{text} On average {trained:,.0f} samples train and {tested:,.0f} are tested."
-
-
-def _class_table(findings: Findings, split: str) -> pd.DataFrame:
-    """Mean sample counts, and the accuracy of the leading few pipelines."""
-    repeats = where(findings.splits, split=split)
-    table = pd.DataFrame({"Class": list(findings.classes.values())})
-    for title, name in (("Train", "n_train"), ("Test", "n_test")):
-        table[title] = [f"{n:,.0f}" for n in np.mean([r[name] for r in repeats], axis=0)]
-    for pipeline in findings.rankings[split].index[:4]:
-        scores = pd.DataFrame(
-            [s.class_accuracy.values for s in findings.scores_of(split, pipeline)]
-        )
-        table[f"{' / '.join(pipeline)} %"] = [decimal(100 * value) for value in scores.mean()]
-    return table

@@ -11,10 +11,27 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from bandsift.colours import palette
+from bandsift.report.blocks import title_of
+from bandsift.report.findings import grouped
 from bandsift.report.style import add_legend, panels, shorten
 
 # For each panel's title, each line's name and the results of its repeats.
 Curves = Mapping[str, Mapping[str, Sequence[xr.Dataset]]]
+SPREAD = "Lines are means over the repeats, and shading is their range."
+
+
+def gather_curves(
+    results: list[xr.Dataset],
+    variable: str,
+    panel: tuple[str, ...] = ("split", "preprocess"),
+    line: str = "selector",
+) -> Curves:
+    """The results that recorded a variable, sorted into panels and lines."""
+    having = [result for result in results if variable in result]
+    return {
+        title_of(key): {name: repeats for (name,), repeats in grouped(members, line).items()}
+        for key, members in grouped(having, *panel).items()
+    }
 
 
 def draw_convergence(curves: Curves, measure: str) -> Figure:
@@ -45,17 +62,36 @@ def draw_size_curves(curves: Curves) -> Figure:
     return figure
 
 
-def draw_cars(repeats: Sequence[xr.Dataset]) -> Figure:
-    """Subset size and RMSECV by run, a line for each repeat, with a dot on the run that won."""
-    figure, all_axes = panels(2, height=2.6)
-    for result in repeats:
-        runs = np.arange(result.sizes["run"]) + 1
-        best = len(runs) - 1 - result.rmsecv.values[::-1].argmin()
-        for axes, values in zip(all_axes, (result.subset_size, result.rmsecv), strict=True):
-            axes.plot(runs, values, color="#4477aa", linewidth=1, alpha=0.7)
-            axes.plot(runs[best], values[best], "o", color="#cc3311", markersize=4)
-    all_axes[0].set(xlabel="Run", ylabel="Bands")
-    all_axes[1].set(xlabel="Run", ylabel="RMSECV")
+def draw_cars(curves: Curves) -> Figure:
+    """A row for each CARS selector: its subset size and RMSECV, run by run."""
+    rows = {f"{title} / {name}": r for title, lines in curves.items() for name, r in lines.items()}
+    figure, all_axes = panels(2 * len(rows), columns=2, height=2.1)
+    for row, (title, repeats) in enumerate(rows.items()):
+        for axes, name, label in zip(
+            all_axes[2 * row :], ("subset_size", "rmsecv"), ("Bands", "RMSECV"), strict=False
+        ):
+            for result in repeats:
+                values = result[name].values
+                best = len(values) - result.rmsecv.values[::-1].argmin()
+                axes.plot(np.arange(len(values)) + 1, values, color="#4477aa", linewidth=1)
+                axes.plot(best, values[best - 1], "o", color="#cc3311", markersize=4, zorder=3)
+            axes.set(title=shorten(title, 60), xlabel="Run", ylabel=label)
+    return figure
+
+
+def draw_losses(network: xr.Dataset) -> Figure:
+    figure, (losses, accuracy, relation) = panels(3, height=2.7)
+    epochs, names = np.arange(network.sizes["epoch"]) + 1, network.loss_name.values.tolist()
+    losses.set_prop_cycle(color=palette(len(names)))
+    lines = losses.plot(epochs, network.loss.values, linewidth=1.2)
+    losses.set(xlabel="Epoch", ylabel="Loss")
+    accuracy.plot(epochs, 100 * network.epoch_accuracy, color="#223355")
+    accuracy.set(xlabel="Epoch", ylabel="Inner accuracy (%)")
+    relation.scatter(
+        network.loss.sel(loss_name="total"), 100 * network.epoch_accuracy, 8, "#223355"
+    )
+    relation.set(xlabel="Total training loss", ylabel="Inner accuracy (%)")
+    add_legend(figure, lines, names)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""How the band searches and the classifiers' tuning went."""
+"""How the band searches, the tuning and the networks' training went."""
 
 from collections.abc import Iterator
 
@@ -6,55 +6,60 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.evaluation.comparison import PIPELINE
-from bandsift.report.blocks import Block, Folded, Table, decimal, title_of
-from bandsift.report.findings import Findings, grouped
-from bandsift.report.search_figures import Curves, draw_cars, draw_convergence, draw_size_curves
-from bandsift.report.style import picture
+from bandsift.report.blocks import Block, Folded, Picture, Table, file_name, title_of
+from bandsift.report.findings import Findings, where
+from bandsift.report.search_figures import (
+    SPREAD,
+    draw_cars,
+    draw_convergence,
+    draw_losses,
+    gather_curves,
+)
 
-SPREAD = "Lines are means over the repeats, and shading is their range."
-TUNED = {"C": "C", "gamma": "Gamma", "n_components": "Components", "n_evaluations": "Evaluations"}
+BY_CLASSIFIER = ("split", "preprocess", "selector"), "classifier"
+LEARNT = {
+    "inner_accuracy": "Inner accuracy",
+    "accuracy_before": "Inner accuracy before tuning",
+    "accuracy_after": "Inner accuracy after tuning",
+    "C": "C",
+    "gamma": "Gamma",
+    "n_components": "Components",
+    "n_evaluations": "Evaluations",
+}
 
 
 def search_section(findings: Findings) -> Iterator[Block]:
-    by_selector = (("split", "preprocess"), "selector")
-    if curves := _curves(findings.selections, "subset_accuracy", *by_selector):
-        yield picture(
-            draw_size_curves(curves),
-            "Accuracy against the number of bands, on the training samples that chose them. "
-            f"It shows where more bands stop helping, but runs higher than a test score. {SPREAD}",
-        )
-    if curves := _curves(findings.selections, "best_fitness", *by_selector):
+    if curves := gather_curves(findings.selections, "best_fitness"):
         caption = f"Convergence of the band searches, on training samples. {SPREAD}"
-        yield picture(draw_convergence(curves, "Best fitness"), caption)
-    for title, lines in _curves(findings.selections, "rmsecv", *by_selector).items():
-        for name, repeats in lines.items():
-            caption = f"CARS in {title} / {name}: a line for each repeat, a dot on the run kept."
-            yield picture(draw_cars(repeats), caption)
-    by_classifier = (("split", "preprocess", "selector"), "classifier")
-    if curves := _curves(findings.models, "best_fitness", *by_classifier):
+        yield Picture("band-search", draw_convergence(curves, "Best fitness"), caption)
+    if curves := gather_curves(findings.selections, "rmsecv"):
+        caption = "CARS: a line for each repeat, and a dot on the run whose bands were kept."
+        yield Picture("cars", draw_cars(curves), caption)
+    networks = [model for model in findings.models if "loss" in model]
+    others = [model for model in findings.models if "loss" not in model]
+    if curves := gather_curves(others, "best_fitness", *BY_CLASSIFIER):
         caption = f"Tuning of C and gamma, on inner folds of the training samples. {SPREAD}"
-        yield picture(draw_convergence(curves, "Best inner accuracy"), caption)
-    if tuned := [model for model in findings.models if "inner_accuracy" in model]:
-        yield Folded("The settings that tuning found", [Table(_tuned_table(tuned), labels=5)])
+        yield Picture("svm-tuning", draw_convergence(curves, "Best inner accuracy"), caption)
+    # Tuned heads share their network's training, so each network is drawn once.
+    trained = {n.loss.values.tobytes(): n for n in reversed(where(networks, repeat=1))}
+    for network in reversed(trained.values()):
+        key = tuple(network.attrs[name] for name in ("split", *PIPELINE))
+        caption = f"Training of {title_of(key)} in repeat 1."
+        yield Picture(file_name("losses", *key), draw_losses(network), caption)
+    if curves := gather_curves(networks, "best_fitness", *BY_CLASSIFIER):
+        caption = f"Tuning of the softmax heads, on inner validation samples. {SPREAD}"
+        yield Picture("head-tuning", draw_convergence(curves, "Cross-entropy"), caption)
+    telling = {"inner_accuracy", "accuracy_before", "member_weight"}
+    if tuned := [model for model in findings.models if telling & model.keys()]:
+        data = pd.DataFrame(map(_learnt, tuned))
+        cells = data.map(lambda cell: f"{cell:.4g}" if isinstance(cell, float) else cell, "ignore")
+        table = Table("tuning", cells.fillna(""), labels=5, data=data)
+        yield Folded("What tuning and inner validation found", [table])
 
 
-def _curves(results: list[xr.Dataset], variable: str, panel: tuple[str, ...], line: str) -> Curves:
-    panels = grouped([result for result in results if variable in result], *panel)
-    return {
-        title_of(key): {name: repeats for (name,), repeats in grouped(members, line).items()}
-        for key, members in panels.items()
-    }
-
-
-def _tuned_table(models: list[xr.Dataset]) -> pd.DataFrame:
-    rows = (
-        {
-            **{key.capitalize(): model.attrs[key] for key in ("split", *PIPELINE, "repeat")},
-            "Inner accuracy %": decimal(100 * model.inner_accuracy.item()),
-            **{
-                title: f"{model[name].item():.4g}" for name, title in TUNED.items() if name in model
-            },
-        }
-        for model in models
-    )
-    return pd.DataFrame(rows).fillna("")
+def _learnt(model: xr.Dataset) -> dict[str, object]:
+    row = {key.capitalize(): model.attrs[key] for key in ("split", *PIPELINE, "repeat")}
+    row |= {title: model[name].item() for name, title in LEARNT.items() if name in model}
+    if "member_weight" in model:
+        row |= {f"Weight of {name}": w for name, w in model.member_weight.to_series().items()}
+    return row

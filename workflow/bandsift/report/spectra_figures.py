@@ -93,7 +93,7 @@ def draw_embeddings(embeddings: xr.Dataset, classes: Mapping[int, str]) -> Figur
     figure, all_axes = panels(embeddings.sizes["method"], height=3.5)
     colours = np.array(palette(len(classes)))[np.searchsorted(list(classes), embeddings.label)]
     for axes, method in zip(all_axes, embeddings.method.values, strict=True):
-        points = embeddings.position.sel(method=method).values
+        points = embeddings.position.sel({"method": method}).values
         axes.scatter(*points.T, 12, colours, linewidths=0, alpha=0.85, rasterized=True)
         axes.set(title=EMBEDDING_TITLES[method], xlabel="Component 1", ylabel="Component 2")
     _add_class_legend(figure, classes)

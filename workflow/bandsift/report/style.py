@@ -1,21 +1,22 @@
-"""What all figures share: fonts, colours, the band axis, and the way into the page."""
+"""What all figures share: fonts, colours and the band axis."""
 
-import base64
-import io
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bandsift.report.blocks import Picture
-
 WIDTH = 10.0
+# matplotlib's own font lacks Chinese, Japanese and Korean, so any of these that is here helps out.
+WIDER_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei")
 SETTINGS: Any = {
+    "font.family": ["sans-serif", *sorted(set(WIDER_FONTS) & set(font_manager.get_font_names()))],
+    "pdf.fonttype": 42,  # journals ask for real text
     "text.parse_math": False,  # a class may be called $x$
     "svg.fonttype": "none",  # the browser sets the text, so every script has its glyphs
     "svg.hashsalt": "bandsift",
@@ -43,7 +44,7 @@ def panels(count: int, columns: int = 3, height: float = 3.0) -> tuple[Figure, l
 def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
     """A legend under the figure, which grows to hold it."""
     names = [shorten(name) for name in names]
-    room = int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, names))))
+    room = int(figure.get_figwidth() / (0.6 + 0.065 * max(map(len, names))))
     columns = max(1, min(len(names), room))
     figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(names) / columns))
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
@@ -65,10 +66,3 @@ def plot_spectra(axes: Axes, result: xr.Dataset, spectra: NDArray, **style: Any)
     return axes.plot(
         np.insert(positions, gaps, np.nan), np.insert(spectra, gaps, np.nan, axis=1).T, **style
     )
-
-
-def picture(figure: Figure, caption: str) -> Picture:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    encoded = base64.b64encode(buffer.getvalue()).decode()
-    return Picture(f"data:image/svg+xml;base64,{encoded}", caption)

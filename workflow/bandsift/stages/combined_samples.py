@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bandsift.band_matching import match_wavelengths
 from bandsift.errors import InputError
-from bandsift.io.band_matching import match_wavelengths
 from bandsift.stages.job import Job
 from bandsift.stages.results import load_all
 from bandsift.stages.samples import save_samples

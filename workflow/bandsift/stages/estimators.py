@@ -50,7 +50,9 @@ def record(estimator: Any, records: Records) -> xr.Dataset:
         if (value := getattr(estimator, attribute, None)) is not None
     }
     arguments = ", ".join(
-        f"{key}={value!r}" for key, value in estimator.get_params(deep=False).items()
+        f"{key}={value!r}"
+        for key, value in estimator.get_params(deep=False).items()
+        if key not in ("checkpoint", "random_state")
     )
     return xr.Dataset(variables, attrs={"method": f"{type(estimator).__name__}({arguments})"})
 

@@ -7,28 +7,28 @@ import xarray as xr
 
 from bandsift.colours import palette
 from bandsift.io.panel import read_panel
-from bandsift.pipeline import Pipeline
-from bandsift.prediction.model import Description, Model, library_versions, save_model
+from bandsift.prediction.model import Description, Model, save_model
 from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.job import Job
 from bandsift.stages.results import load
+from bandsift.versions import library_versions
 
 
 def run(job: Job) -> None:
     samples = load(job, "samples")
     files = [job.inputs[name][0] for name in ("training", "selection", "model")]
     names = dict(zip(samples["class"].values.tolist(), samples.class_name.values, strict=True))
-    export(job, load_pipeline(*files), "/".join(files[-1].parent.parts[-3:]), samples, names)
+    export(job, files, samples, names)
 
 
 def export(
     job: Job,
-    pipeline: Pipeline,
-    name: str,
+    files: list[Path],
     samples: xr.Dataset,
     class_names: dict[int, str],
     colours: list[str] | None = None,
 ) -> None:
+    pipeline = load_pipeline(*files)
     needed = samples.isel(band=pipeline.needed)
     brightness = np.abs(needed.spectra.values).mean(axis=1)
     reading = dict(job.settings["reading"])
@@ -37,7 +37,7 @@ def export(
     about = Description(
         versions=library_versions(),
         dataset=job.wildcards["dataset"],
-        pipeline=name,
+        pipeline="/".join(files[-1].parent.parts[-3:]),
         trained_on="scene" if "row" in samples else "trays" if "pixels" in samples else "table",
         n_samples=samples.sizes["sample"],
         class_names=class_names,

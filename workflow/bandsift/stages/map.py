@@ -6,14 +6,13 @@ import numpy as np
 import xarray as xr
 
 from bandsift.prediction.scene import classify_scene
+from bandsift.report.map_figures import step_for
 from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
 from bandsift.stages.scenes import open_scene
 
 NO_DATA = np.iinfo(np.int32).min
-# A page shows no more than this, so a larger scene is mapped at every second, third, … pixel.
-MOST_PIXELS = 300_000
 
 
 def run(job: Job) -> None:
@@ -26,7 +25,7 @@ def run(job: Job) -> None:
     for name in names:
         pipeline = load_pipeline(*_files_of(job, name))
         scene = open_scene(job.settings["scenes"], samples, pipeline.needed)
-        step = int(np.ceil(np.sqrt(scene.shape[0] * scene.shape[1] / MOST_PIXELS)))
+        step = step_for(scene.shape)
         rows, columns = (np.arange(0, size, step) for size in scene.shape[:2])
         codes = np.full((len(rows), len(columns)), NO_DATA, dtype=np.int32)
         for strip in classify_scene(pipeline, scene, step=step):

@@ -12,11 +12,18 @@ from bandsift.stages.results import load, save
 from bandsift.stages.scenes import surround
 from bandsift.surroundings import Surroundings
 
+UNLABELLED = -1
+
 
 def run(job: Job) -> None:
     samples = load(job, "samples")
-    outliers = load(job, "outliers")
-    kept = outliers["sample"].values[~outliers.outlier.values]
+    kept = groups = np.arange(samples.sizes["sample"])
+    labels = np.full(len(kept), UNLABELLED)
+    # A clustering has no split, and is not shown the labels.
+    if "split" in job.inputs:
+        outliers = load(job, "outliers")
+        kept = outliers["sample"].values[~outliers.outlier.values]
+        labels, groups = samples.label.values[kept], load(job, "split").group.values[kept]
     chain = make_chain(job.settings["steps"], samples)
     spectra = chain.fit_transform(samples.spectra.values[kept].astype(np.float64))
     result = xr.Dataset(
@@ -29,8 +36,8 @@ def run(job: Job) -> None:
         features = build(job.settings["features"])
         result = _with_features(result, features, around.through(chain.transform))
     result = result.assign(
-        label=("sample", samples.label.values[kept]),
-        group=("sample", load(job, "split").group.values[kept]),
+        label=("sample", labels),
+        group=("sample", groups),
         chain=pack(chain, "chain"),
     ).assign_coords(
         sample=("sample", kept, {"long_name": "position in samples.nc"}),

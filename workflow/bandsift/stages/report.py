@@ -1,31 +1,47 @@
-"""Write a dataset's report, its tables and the lines that end a run."""
+"""Write a dataset's report, its figures and tables, and the lines that end a run."""
 
 from bandsift.files import write_text
-from bandsift.report.band_section import band_table
-from bandsift.report.data_section import outlier_table
-from bandsift.report.error_section import misclassified_table
+from bandsift.report.cluster_findings import ClusterFindings
 from bandsift.report.findings import Findings
-from bandsift.report.page import render_headline, render_page
-from bandsift.report.spreadsheet import write_csv
+from bandsift.report.outline import describe_data, list_sections, write_headline
+from bandsift.report.page import render_page
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, load_all
 
 LISTS = ("splits", "outliers", "trainings", "selections", "models", "scores", "maps", "embeddings")
+ESTIMATORS = ["chain", "features", "classifier"]
 
 
 def run(job: Job) -> None:
-    lists = {
-        name: load_all(job, name, without=["chain", "features", "classifier"]) for name in LISTS
+    findings = clusters = None
+    if "clusters" in job.inputs:
+        labelled = [t for t in load_all(job, "truth", ["spectra"]) if any(t.class_name.values)]
+        clusters = ClusterFindings(
+            load(job, "data", ["spectra"]),
+            next(iter(labelled), None),
+            *(
+                load_all(job, n, ESTIMATORS)
+                for n in ("cluster_selections", "clusterings", "clusters")
+            ),
+        )
+        data = next(iter(labelled), clusters.data)
+    if "scores" in job.inputs:
+        data = load(job, "samples")
+        findings = Findings(
+            samples=data,
+            choice=load(job, "choice"),
+            final=load(job, "final"),
+            lead=job.settings["lead"],
+            **{name: load_all(job, name, ESTIMATORS) for name in LISTS},
+        )
+    header = {
+        "name": data.attrs["dataset"],
+        "outline": describe_data(data),
+        "credit": data.attrs.get("credit"),
     }
-    findings = Findings(
-        samples=load(job, "samples"),
-        choice=load(job, "choice"),
-        final=load(job, "final"),
-        lead=job.settings["lead"],
-        **lists,
+    sections = list_sections(data, findings, clusters)
+    page = render_page(header, sections, job.outputs["figures"], job.outputs["tables"])
+    write_text(job.outputs["page"], page)
+    write_text(
+        job.outputs["headline"], write_headline(data, findings, clusters, job.outputs["page"])
     )
-    write_csv(band_table(findings), job.outputs["bands"])
-    write_csv(outlier_table(findings), job.outputs["outliers"])
-    write_csv(misclassified_table(findings), job.outputs["misclassified"])
-    write_text(job.outputs["page"], render_page(findings))
-    write_text(job.outputs["headline"], render_headline(findings, job.outputs["page"]))

@@ -41,4 +41,4 @@ def load(job: Job, name: str, without: Iterable[str] = ()) -> xr.Dataset:
 
 
 def load_all(job: Job, name: str, without: Iterable[str] = ()) -> list[xr.Dataset]:
-    return [read(path, without) for path in job.inputs[name]]
+    return [read(path, without) for path in job.inputs.get(name, ())]

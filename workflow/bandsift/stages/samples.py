@@ -82,7 +82,8 @@ def drop_unusable(samples: xr.Dataset, source: object) -> tuple[xr.Dataset, list
 
 def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[str]) -> None:
     counts = np.unique(samples.label, return_counts=True)[1]
-    if not 2 <= len(counts) <= MAX_CLASSES or counts.max() < 2:
+    is_labelled = any(samples.class_name.values)
+    if is_labelled and (not 2 <= len(counts) <= MAX_CLASSES or counts.max() < 2):
         raise InputError(
             f"{source} has {counts.sum()} labelled samples in {len(counts)} classes "
             f"({', '.join(samples.class_name.values[:5])}). A study needs from 2 to {MAX_CLASSES} "
@@ -90,4 +91,4 @@ def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[
         )
     for name in MEANINGS.keys() & samples.variables.keys():
         samples[name].attrs["long_name"] = MEANINGS[name]
-    save(job, samples, "Labelled samples", notes)
+    save(job, samples, "Labelled samples" if is_labelled else "Unlabelled samples", notes)

@@ -1,8 +1,10 @@
 """The spectra of a scene's labelled pixels."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from bandsift.io.label_types import Labels
 from bandsift.io.labels import read_labels
@@ -35,16 +37,21 @@ def run(job: Job) -> None:
     ]
     limit = scene.get("max_pixels", min(MOST_PIXELS, MOST_VALUES // cube.sizes["band"]))
     samples = extract_samples(cube, *(_thin(labels, limit) for labels in label_maps))
+    save_scene_samples(job, samples, scene, cube)
+
+
+def save_scene_samples(
+    job: Job, samples: xr.Dataset, scene: dict[str, Any], cube: xr.DataArray
+) -> None:
+    samples = samples.reset_coords([n for n in samples.coords if samples[n].dims == ("sample",)])
     samples.attrs.update(file_bands=cube.sizes["band"], height=cube.sizes["y"])
-    samples = samples.reset_coords(
-        [name for name in samples.coords if samples[name].dims == ("sample",)]
-    )
     if "sensor_bands" in scene:
         numbers = np.array(scene["sensor_bands"])[samples.band.values - 1]
         samples.coords["sensor_band"] = ("band", numbers, {"long_name": "number on the sensor"})
     if "credit" in scene:
         samples.attrs["credit"] = scene["credit"]
-    save_samples(job, samples, scene["labels"], [*scene.get("notes", ()), *samples.attrs["notes"]])
+    notes = [*scene.get("notes", ()), *samples.attrs["notes"]]
+    save_samples(job, samples, scene.get("labels"), notes)
 
 
 def _thin(labels: Labels, limit: int) -> Labels:

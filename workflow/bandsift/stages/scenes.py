@@ -41,7 +41,7 @@ def resolve_scene(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def open_scene(scenes: list[dict[str, Any]], samples: xr.Dataset, bands: NDArray) -> Mosaic:
-    """The scene or scenes on the grid of the samples' `row` and `column`, in some of their bands."""
+    """Some bands of the scene or scenes, on the grid of the samples' `row` and `column`."""
     numbers = np.atleast_2d(samples.get("member_band", samples.band))[:, bands]
     cubes = [
         open_reflectance(scene["cube"], scene).sel(band=own)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.evaluation.controls import position_only_accuracy
+from bandsift.evaluation.controls import predict_from_position
 from bandsift.prepare.spatial_split import spatial_split
 from bandsift.prepare.splits import (
     Division,
@@ -47,6 +47,7 @@ def save_division(
         {
             "role": ("sample", roles, Role.attributes()),
             "group": ("sample", division.groups, {"long_name": "unit that inner folds keep whole"}),
+            "n_labelled": ("class", [np.sum(labels == code) for code in codes]),
             "n_train": ("class", [np.sum(labels[train] == code) for code in codes]),
             "n_test": ("class", [np.sum(labels[test] == code) for code in codes]),
         },
@@ -60,9 +61,11 @@ def save_division(
         )
     if "row" in samples and test.any():
         positions = np.column_stack([samples.row, samples.column])
+        guesses = predict_from_position(positions, labels, train, test)
+        result["position_prediction"] = ("tested", guesses)
         result["position_oa"] = (
             (),
-            position_only_accuracy(positions, labels, train, test),
+            np.mean(guesses == labels[test]),
             {"long_name": "overall accuracy of 1-NN on row and column alone", "units": "1"},
         )
     save(job, result.assign_attrs(method=method), "Training and test samples", notes)

@@ -9,9 +9,12 @@ from bandsift.stages.samples import drop_unusable, name_samples, save_samples, w
 def run(job: Job) -> None:
     options = dict(job.settings)
     path = options.pop("table")
+    optional = options.pop("labels_optional", False)
     table = load_table(path, **options)
     spectra = table.spectra
-    if "label" not in spectra.coords:
+    if "label" not in spectra.coords and optional:
+        spectra = spectra.assign_coords(label=("sample", [""] * len(spectra)))
+    elif "label" not in spectra.coords:
         raise InputError(
             f"{path}: say which column holds the class with `label`, or name a file of `labels`. "
             f"Choices: {', '.join(table.label_candidates or table.columns) or 'none'}."

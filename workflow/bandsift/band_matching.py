@@ -1,7 +1,28 @@
-"""Whether two cubes come from the same camera settings."""
+"""Recognising the same band in two files."""
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
+
+# Headers round their centres, and a sensor's calibration drifts a little between flights.
+SHARE_OF_SPACING = 0.25
+LEAST_TOLERANCE_NM = 0.051
+MOST_TOLERANCE_NM = 0.51
+
+
+def _tolerance(wavelengths: NDArray) -> float:
+    spacing = np.median(np.diff(np.sort(wavelengths))) if len(wavelengths) > 1 else np.inf
+    return np.clip(SHARE_OF_SPACING * spacing, LEAST_TOLERANCE_NM, MOST_TOLERANCE_NM)
+
+
+def match_wavelengths(wanted: NDArray, offered: NDArray) -> NDArray[np.intp]:
+    """For each wanted wavelength, the index of the offered one that is the same; −1 if none is."""
+    if np.array_equal(wanted, offered):
+        return np.arange(len(offered))
+    above = np.searchsorted(offered, wanted).clip(max=len(offered) - 1)
+    below = (above - 1).clip(min=0)
+    nearest = np.where(wanted - offered[below] <= abs(offered[above] - wanted), below, above)
+    return np.where(abs(offered[nearest] - wanted) <= _tolerance(offered), nearest, -1)
 
 
 def band_mismatch(
@@ -13,10 +34,8 @@ def band_mismatch(
     if "wavelength" not in cube.coords or "wavelength" not in other.coords:
         return None
     own, others = cube.wavelength.values, other.wavelength.values
-    # Headers round wavelengths differently; a quarter of a band is a real shift.
-    spacing = np.median(np.diff(np.sort(others))) if count > 1 else 0
     worst = np.abs(own - others).argmax()
-    if abs(own[worst] - others[worst]) > np.clip(spacing / 4, 0.051, 0.51):
+    if abs(own[worst] - others[worst]) > _tolerance(others):
         return (
             f"{name} has the wavelength {own[worst]:g} nm where {other_name} has "
             f"{others[worst]:g} nm"

@@ -1,0 +1,62 @@
+import numpy as np
+import xarray as xr
+
+from bandsift.stages.estimators import unpack
+from tests.pipeline.project import Project, write_scene
+
+
+def state(value):
+    """Everything that an estimator has learnt, as nested lists."""
+    if hasattr(value, "get_params"):
+        return state(vars(value))
+    if isinstance(value, dict):
+        return {key: state(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [state(item) for item in value]
+    return repr(value.tolist() if isinstance(value, np.ndarray) else value)
+
+
+def test_test_labels_and_spectra_change_no_band_no_model_and_no_choice(tmp_path):
+    config = {
+        "datasets": {
+            "field": {"cube": "scene.nc", "labels": "train.npy", "test_labels": "test.npy"}
+        },
+        "selectors": {"ejaya": {"population": 6, "iterations": 3}},
+        "classifiers": {"gwo-svm": {"population": 4, "iterations": 2}},
+        "experiments": [
+            {
+                "datasets": ["field"],
+                "preprocess": ["msc"],
+                "selectors": ["ejaya"],
+                "classifiers": ["knn", "gwo-svm"],
+                "repeats": 1,
+            }
+        ],
+    }
+    projects = []
+    for name in ("true", "scrambled"):
+        project = Project(tmp_path / name, config)
+        project.folder.mkdir()
+        labels = write_scene(project.folder / "scene.nc")
+        is_test = np.arange(36)[:, None] >= np.full(36, 12)
+        np.save(project.folder / "train.npy", np.where(is_test, 0, labels))
+        if name == "scrambled":
+            labels = np.random.default_rng(0).integers(1, 4, labels.shape)
+            scene = xr.load_dataset(project.folder / "scene.nc")
+            scene.cube.values[is_test] *= 1.5
+            scene.to_netcdf(project.folder / "scene.nc")
+        np.save(project.folder / "test.npy", np.where(is_test, labels, 0))
+        project.run("results/summary.csv", "results/field/choice.nc")
+        projects.append(project)
+
+    def both(path):
+        return [project.load(f"field/{path}") for project in projects]
+
+    for path in ("outliers.nc", "msc/ejaya/selection.nc"):
+        xr.testing.assert_identical(*both(f"given/1/{path}"))
+    xr.testing.assert_identical(*both("choice.nc"))
+    for classifier in ("knn", "gwo-svm"):
+        first, second = both(f"given/1/msc/ejaya/{classifier}/model.nc")
+        assert state(unpack(first.classifier)) == state(unpack(second.classifier))
+    true, scrambled = (project.summary().oa for project in projects)
+    assert true.min() > 0.6 > scrambled.max()

@@ -1,0 +1,119 @@
+import os
+import shutil
+
+import pandas as pd
+import pytest
+
+from bandsift.locations import PIPELINE
+from tests.pipeline.project import Project, make_table
+
+
+def rules_of(jobs):
+    return {job.split()[0] for job in jobs}
+
+
+def only(jobs, rule):
+    return {job.split()[1] for job in jobs if job.startswith(f"{rule} ")}
+
+
+@pytest.fixture
+def installed(project, tmp_path):
+    """A fresh copy of the code, which the project then runs."""
+    copy = tmp_path / "reinstalled"
+    for name in ("workflow", "rules", "config", "profiles", "resources"):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(PIPELINE / name, copy / name, ignore=ignore, copy_function=shutil.copy)
+    shutil.copy(PIPELINE / "Snakefile", copy)
+    project.environment = {"PYTHONPATH": str(copy / "workflow")}
+    return copy / "workflow" / "bandsift"
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def test_a_copy_with_scrambled_times_and_no_records_runs_nothing(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    for age, path in enumerate(sorted(project.folder.rglob("*.*"))):
+        os.utime(path, (1.7e9 - age, 1.7e9 - age))
+    assert "Nothing to be done" in project.run()
+
+
+def test_reinstalling_and_editing_comments_runs_nothing(project, installed):
+    edit(installed / "classification" / "svm.py", '"""A support', '# New.\n\n"""One support')
+    assert project.planned() == set()
+
+
+def test_editing_a_method_reruns_the_stages_that_use_it(project, installed):
+    edit(installed / "optimize" / "gwo.py", "\nclass ", "\nUNUSED = 1\nclass ")
+    edit(installed / "optimize" / "ejaya.py", "import numpy as np", "import numpy as np\nNEW = 1")
+    jobs = project.planned()
+    assert only(jobs, "select_bands") == {
+        "field/spatial/1/raw/ejaya",
+        "field/final/all/raw/ejaya",
+    }
+    assert all("/ejaya/" in path for path in only(jobs, "train_classifier"))
+    assert not [job for job in jobs if "apples" in job]
+
+
+def test_a_classifier_setting_reruns_no_selection_even_without_snakemakes_records(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    before = project.summary()
+    selections = {p: p.read_bytes() for p in project.results.glob("field/*/*/*/*/selection.log")}
+    project.config["classifiers"] = {"knn": {"neighbors": 1}}
+    jobs = project.planned()
+    assert "select_bands" not in rules_of(jobs)
+    assert {path.split("/")[-1] for path in only(jobs, "train_classifier")} == {"knn"}
+
+    project.run("results/summary.csv")
+    after, is_knn = project.summary(), before.classifier == "knn"
+    assert (after.oa != before.oa)[is_knn].any()
+    pd.testing.assert_frame_equal(after[~is_knn], before[~is_knn])
+    assert selections == {path: path.read_bytes() for path in selections}
+
+
+def test_a_dry_run_with_another_setting_costs_nothing(project):
+    project.config["seed"] = 5
+    assert "split_samples" in rules_of(project.planned())
+    del project.config["seed"]
+    assert project.planned() == set()
+
+
+def test_changed_data_reruns_its_dataset_alone_even_if_the_file_looks_older(project):
+    path = project.folder / "apples.csv"
+    make_table(seed=1).to_csv(path, index=False)
+    os.utime(path, (1e9, 1e9))
+    jobs = project.planned()
+    assert "read_samples apples" in jobs
+    assert not [job for job in jobs if "field" in job]
+
+
+def test_more_repeats_compute_only_the_new_ones(project):
+    project.config["experiments"][0]["repeats"] = 2
+    jobs = project.planned()
+    assert "select_bands field/spatial/2/raw/ejaya" in jobs
+    rest = {job for job in jobs if "field/spatial/2" not in job}
+    assert rest == {"write_report field", "summarise_study ."}
+
+
+def test_a_result_left_behind_by_a_partial_run_is_not_accepted(project):
+    project.config["selectors"]["even"]["n_bands"] = 3
+    project.run("results/field/spatial/1/raw/even/selection.nc")
+    shutil.rmtree(project.folder / ".snakemake")
+    jobs = project.planned("results/field/report.html")
+    assert "select_bands" not in rules_of(jobs)
+    assert "train_classifier field/spatial/1/raw/even/svm" in jobs
+
+
+def test_a_deleted_step_cannot_hide_its_changed_setting(project):
+    (project.results / "field/spatial/1/raw/even/selection.nc").unlink()
+    project.config["selectors"]["even"]["n_bands"] = 3
+    assert "score_model field/spatial/1/raw/even/svm" in project.planned()
+
+
+def test_one_core_gives_the_same_numbers(finished, tmp_path):
+    alone = Project.create(tmp_path)
+    alone.run("results/summary.csv", cores=1)
+    pd.testing.assert_frame_equal(alone.summary(), finished.summary(), check_exact=True)

@@ -1,0 +1,69 @@
+"""Fit a clustering on the selected bands."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from bandsift.clustering.base import UNLABELLED
+from bandsift.prepare.splits import Role
+from bandsift.stages.estimators import Records, build, pack, record
+from bandsift.stages.fitted import assemble
+from bandsift.stages.job import Job
+from bandsift.stages.results import load, save
+from bandsift.stages.scenes import surround
+from bandsift.surroundings import Surroundings
+
+RECORDS: Records = {
+    "n_clusters_": ("n_clusters", (), "clusters found"),
+    "score_": ("fitness", (), "the validity index or, if guided, the ARI on training labels"),
+    "history_": ("best_fitness", ("iteration",), "best fitness so far"),
+    "evaluations_": ("evaluations", ("iteration",), "partitions tried so far"),
+    "sweep_counts_": ("count", ("count",), "clusters asked of k-means"),
+    "sweep_scores_": ("count_fitness", ("count",), "the validity index at each count"),
+}
+
+
+def run(job: Job) -> None:
+    training, selected = load(job, "training"), load(job, "selection").selected
+    data = load(job, "data", without=["spectra"])
+    clusterer = build(job.settings)
+    pipeline = assemble(training, selected, clusterer)
+    spectra = training.spectra.values[:, selected.values]
+    labels = np.full(len(spectra), UNLABELLED)
+    around = surround(job.settings, data, pipeline.needed, training["sample"].values)
+    if around is None:
+        clusterer.set_params(radius=0)
+
+    if job.inputs["guide"]:
+        truth = load(job, "truth", without=["spectra"])
+        train = load(job, "guide").role.values == Role.TRAIN
+        if around is None:
+            labels[train] = truth.label.values[train]
+        else:
+            positions = np.column_stack([truth.row, truth.column])[train]
+            added = _spectra_at(replace(around, positions=positions))
+            valid = ~np.isnan(added[:, 0])
+            spectra = np.vstack([spectra, pipeline.preprocess(added[valid])])
+            labels = np.concatenate([labels, truth.label.values[train][valid]])
+            around = replace(around, positions=np.vstack([around.positions, positions[valid]]))
+
+    started = time.perf_counter()
+    clusterer.fit(spectra, labels, **pipeline.context(around))
+    result = record(clusterer, RECORDS).assign(
+        seconds=((), time.perf_counter() - started, {"long_name": "time to fit", "units": "s"}),
+        classifier=pack(clusterer, "classifier"),
+    )
+    result.attrs["fitness"] = "ARI on training labels" if job.inputs["guide"] else clusterer.index
+    notes = []
+    if clusterer.n_samples_used_ < len(spectra):
+        notes.append(
+            f"The search saw {clusterer.n_samples_used_:,} samples; all are then assigned."
+        )
+    save(job, result, "Fitted clustering", notes)
+
+
+def _spectra_at(around: Surroundings) -> np.ndarray:
+    tiles = [(tile.samples, tile.values[*tile.positions.T]) for tile in around.tiles(0)]
+    order, spectra = map(np.concatenate, zip(*tiles, strict=True))
+    return spectra[np.argsort(order)]
