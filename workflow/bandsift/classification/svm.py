@@ -34,6 +34,7 @@ class SVM(StandardisedClassifier):
         machine.fit(self._learn_scale(spectra), classes)
         # scikit-learn reverses libsvm's signs when there are two classes.
         sign = -1 if len(self.classes_) == 2 else 1
+        self.support_ = machine.support_
         self.support_vectors_ = machine.support_vectors_
         self.n_support_ = machine.n_support_
         self.dual_coef_ = sign * machine.dual_coef_

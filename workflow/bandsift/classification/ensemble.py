@@ -1,0 +1,68 @@
+"""A weighted vote of three unlike classifiers."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bandsift.classification.base import Classifier
+from bandsift.classification.bayes import NaiveBayes
+from bandsift.classification.knn import KNN
+from bandsift.classification.svm import SVM
+from bandsift.optimize.loop import check_count
+from bandsift.threads import map_threads
+from bandsift.validation import Seed, assign_folds, encode_groups
+
+NEIGHBORS = 5
+
+
+class VotingEnsemble(Classifier):
+    """An SVM, 5-NN and naive Bayes, each voting with its accuracy on `cv` inner folds.
+
+    After Hussein et al. (2024). Ties go to the lowest label. Confidence is the winner's share of
+    the weights.
+
+    Attributes
+    ----------
+    member_names_ : list of str
+    members_ : list of fitted classifiers, which answer with indices into `classes_`
+    weights_ : array of shape (3,)
+        The share of training samples that each member got right when they were held out.
+    """
+
+    def __init__(self, cv: int = 3, random_state: Seed = None) -> None:
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit on spectra `(n, bands)`. Samples of one group share a fold."""
+        check_count("cv", self.cv, 2)
+        spectra, classes = self._check_training_data(X, y)
+        folds = assign_folds(
+            classes, encode_groups(groups, len(classes)), self.cv, self.random_state
+        )
+
+        def count_right(fold: int) -> NDArray:
+            held = folds == fold
+            if np.ptp(classes[~held]) == 0:
+                return np.full(len(self.member_names_), np.sum(classes[held] == classes[~held][0]))
+            members = _fit_members(spectra[~held], classes[~held])
+            return np.array([np.sum(m.predict(spectra[held]) == classes[held]) for m in members])
+
+        self.member_names_ = ["SVM", "k-NN", "naive Bayes"]
+        self.members_ = _fit_members(spectra, classes)
+        self.weights_ = np.sum(map_threads(count_right, np.unique(folds)), axis=0) / len(classes)
+        return self
+
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        # When each class is a single group, no member can ever be right on a fold.
+        weights = self.weights_ if self.weights_.any() else np.ones(len(self.members_))
+        votes = np.zeros((len(spectra), len(self.classes_)))
+        for member, weight in zip(self.members_, weights, strict=True):
+            votes[np.arange(len(spectra)), member.predict(spectra)] += weight
+        return votes.argmax(axis=1), votes.max(axis=1) / weights.sum()
+
+
+def _fit_members(spectra: NDArray, classes: NDArray) -> list[Classifier]:
+    members = SVM(), KNN(min(NEIGHBORS, len(spectra))), NaiveBayes()
+    return [member.fit(spectra, classes) for member in members]

@@ -1,0 +1,131 @@
+"""A spectral–spatial classifier that knows when it is on new ground."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import maximum_filter
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import euclidean_distances
+
+from bandsift.classification.base import Classifier
+from bandsift.classification.svm import SVM
+from bandsift.features.base import check_radius, map_rows, scene_for
+from bandsift.features.mnf import MNF
+from bandsift.features.smoothing import gaussian_mean, mean_within_edges
+from bandsift.surroundings import Surroundings, Tile
+
+# The Gaussians' standard deviations, as shares of the radius.
+SCALES = (0.25, 0.5)
+PIXEL_COMPONENTS = 20
+PIXEL_C = 10.0
+# The two SVMs count alike at this share of the squared distance that is typical of new ground.
+HALF_TRUST = 0.5
+MOST_PROBES = 1000
+
+
+class MultiscaleClassifier(Classifier):
+    """Two SVMs on noise-whitened components, blended pixel by pixel.
+
+    The context SVM sees the components smoothed at several scales and within edges. It recognises
+    the fields that it was trained on, and misleads elsewhere. The pixel SVM sees single pixels,
+    whose votes are then pooled within edges; that carries over to new ground. The more a pixel's
+    context resembles a training sample's, the more the context SVM counts. Confidence is the
+    winner's share of the blended vote.
+
+    Parameters
+    ----------
+    radius : int
+        From 1 to 32. Nothing farther from a pixel, in rows or columns, affects its class.
+    n_components : int
+        Components for the context SVM. The pixel SVM, for which nothing averages the noise away,
+        takes the first 20 of them.
+
+    Attributes
+    ----------
+    components_ : MNF
+    context_svm_, pixel_svm_ : SVM
+    new_ground_distance_ : float
+        The median squared distance from a training sample's context to the most similar support
+        vector that lies outside its window.
+    """
+
+    def __init__(self, radius: int = 8, n_components: int = 40) -> None:
+        self.radius = radius
+        self.n_components = n_components
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        """Fit on spectra `(n, bands)` and the scene around them. `groups` are not needed."""
+        check_radius(self.radius)
+        spectra, classes = self._check_training_data(X, y)
+        self.needs_surroundings_ = surroundings is not None
+        scene = scene_for(self, spectra, surroundings)
+        self.components_ = MNF(self.n_components).fit(spectra, surroundings=scene)
+        own = self.components_.project(spectra)[:, :PIXEL_COMPONENTS]
+        self.pixel_svm_ = JointlyScaledSVM(C=PIXEL_C).fit(own, classes)
+        contexts = scene.describe(
+            self.radius,
+            lambda tile: self._contexts(self.components_.project(tile.values), tile.positions),
+        )
+        self.context_svm_ = SVM().fit(contexts, classes)
+        self.new_ground_distance_ = self._measure_new_ground(contexts, scene.positions)
+        return self
+
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        scene = scene_for(self, spectra, context.get("surroundings"))
+        winners, confidence = scene.describe(self.radius, self._classify_tile).T
+        return winners.astype(np.intp), confidence
+
+    def _classify_tile(self, tile: Tile) -> NDArray[np.float64]:
+        components = self.components_.project(tile.values)
+        contexts = self._contexts(components, tile.positions)
+        nearest = map_rows(lambda part: self._distances(part).min(axis=1), contexts)
+        half = HALF_TRUST * self.new_ground_distance_
+        trust = 0.5 ** (nearest / half) if half else np.zeros(len(nearest))
+        shares = (1 - trust[:, None]) * self._pooled_votes(components, tile.positions)
+        shares[np.arange(len(shares)), self.context_svm_.predict(contexts)] += trust
+        return np.column_stack([shares.argmax(axis=1), shares.max(axis=1).clip(max=1)])
+
+    def _contexts(self, components: NDArray, positions: NDArray) -> NDArray[np.float64]:
+        radius = self.radius
+        blurred = [gaussian_mean(components, positions, radius, s * radius) for s in SCALES]
+        return np.hstack([*blurred, mean_within_edges(components, components, positions, radius)])
+
+    def _pooled_votes(self, components: NDArray, positions: NDArray) -> NDArray[np.float64]:
+        """Each class's share of the pixel SVM's votes in the windows at these positions."""
+        voters = np.zeros(components.shape[:2], dtype=bool)
+        voters[tuple(positions.T)] = True
+        voters = maximum_filter(voters, 2 * self.radius - 1) & ~np.isnan(components[..., 0])
+        choices = self.pixel_svm_.predict(components[voters, :PIXEL_COMPONENTS])
+        votes = np.full((*voters.shape, len(self.classes_)), np.nan)
+        votes[voters] = np.eye(len(self.classes_))[choices]
+        return mean_within_edges(votes, components, positions, self.radius)
+
+    def _distances(self, contexts: NDArray) -> NDArray[np.float64]:
+        """Squared distances to the context SVM's support vectors."""
+        svm = self.context_svm_
+        return euclidean_distances(svm._standardise(contexts), svm.support_vectors_, squared=True)
+
+    def _measure_new_ground(self, contexts: NDArray, positions: NDArray) -> float:
+        """Zero, which leaves all to the pixel SVM, if the training samples fill a single window."""
+        probes = slice(None, None, -(-len(contexts) // MOST_PROBES))
+        apart = cdist(positions[probes], positions[self.context_svm_.support_], "chebyshev")
+        distances = np.where(apart > self.radius, self._distances(contexts[probes]), np.inf)
+        nearest = distances.min(axis=1)
+        nearest = nearest[np.isfinite(nearest)]
+        return float(np.median(nearest)) if len(nearest) else 0.0
+
+
+class JointlyScaledSVM(SVM):
+    """One scale for all columns, so that noisy components stay as faint as they are."""
+
+    def _learn_scale(self, spectra: NDArray[np.float64]) -> NDArray[np.float64]:
+        self.mean_ = spectra.mean(axis=0)
+        self.scale_ = np.full(spectra.shape[1], np.sqrt(spectra.var(axis=0).mean()) or 1.0)
+        return self._standardise(spectra)

@@ -1,0 +1,62 @@
+"""Spatial features in front of a spectral classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from bandsift.classification.base import Classifier
+from bandsift.classification.svm import SVM
+from bandsift.errors import InputError
+from bandsift.features.base import WindowTransformer
+from bandsift.features.spatial import SpatialFeatures
+from bandsift.surroundings import Surroundings
+
+
+class WithFeatures(Classifier):
+    """Computes `features` (by default `SpatialFeatures()`) for `classifier` (by default `SVM()`).
+
+    After a band selector, the features come from the chosen bands alone.
+
+    Attributes
+    ----------
+    features_, classifier_ : the fitted copies
+    """
+
+    def __init__(
+        self, classifier: Classifier | None = None, features: WindowTransformer | None = None
+    ) -> None:
+        self.classifier = classifier
+        self.features = features
+
+    @property
+    def radius(self) -> int:
+        return self._make_features().radius
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        spectra, classes = self._check_training_data(X, y)
+        classifier = SVM() if self.classifier is None else clone(self.classifier)
+        if getattr(classifier, "radius", 0):
+            raise InputError(
+                f"{type(classifier).__name__} looks at a window itself, so it cannot follow "
+                "spatial features. Use it alone, or choose a spectral classifier."
+            )
+        self.features_ = self._make_features()
+        columns = self.features_.fit_transform(spectra, surroundings=surroundings)
+        handed_on = {"groups": groups} if has_fit_parameter(classifier, "groups") else {}
+        self.classifier_ = classifier.fit(columns, classes, **handed_on)
+        return self
+
+    def _make_features(self) -> WindowTransformer:
+        return SpatialFeatures() if self.features is None else clone(self.features)
+
+    def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
+        return self.classifier_.classify(self.features_.transform(spectra, **context))

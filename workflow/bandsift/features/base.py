@@ -1,0 +1,103 @@
+"""What every method that looks at a window shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.errors import InputError
+from bandsift.surroundings import Surroundings, Tile
+from bandsift.threads import map_threads
+
+LARGEST_RADIUS = 32
+ROWS_AT_ONCE = 512
+
+
+class WindowTransformer(TransformerMixin, BaseEstimator, ABC):
+    """Turns the pixels within `radius` rows and columns of each sample into a vector."""
+
+    radius: int
+
+    def _check_settings(self) -> None:
+        check_radius(self.radius)
+
+    @abstractmethod
+    def _learn(self, spectra: NDArray[np.float64], scene: Surroundings) -> None:
+        """Set the fitted state from the training samples and their windows."""
+
+    @abstractmethod
+    def _describe(self, tile: Tile) -> NDArray[np.float64]:
+        """A row of features for each of the tile's positions."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        """Learn from spectra `(n, bands)` and the scene around them. Labels are not used."""
+        self._check_settings()
+        spectra = validate_data(self, X, dtype=np.float64)
+        self.needs_surroundings_ = surroundings is not None
+        self._learn(spectra, scene_for(self, spectra, surroundings))
+        return self
+
+    def transform(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray:
+        check_is_fitted(self)
+        spectra = validate_data(self, X, dtype=np.float64, reset=False)
+        return scene_for(self, spectra, surroundings).describe(self.radius, self._describe)
+
+    def fit_transform(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> NDArray:
+        return self.fit(X, y, groups, surroundings).transform(X, surroundings)
+
+
+def scene_for(method: Any, spectra: NDArray, surroundings: Surroundings | None) -> Surroundings:
+    """The surroundings, checked against the spectra; without any, a flat scene of each sample."""
+    if surroundings is None:
+        if getattr(method, "needs_surroundings_", False):
+            raise InputError(
+                f"This {type(method).__name__} was fitted on a scene and looks at the pixels "
+                "around each sample, so it cannot work on spectra alone. Give it a cube "
+                "(in Python, pass surroundings=)."
+            )
+        return Surroundings.flat(spectra, method.radius)
+    if len(surroundings.positions) != len(spectra):
+        raise InputError(
+            f"The surroundings hold {len(surroundings.positions)} positions, "
+            f"but there are {len(spectra)} spectra."
+        )
+    row, column = surroundings.positions[0]
+    n_bands = surroundings.read(slice(row, row + 1), slice(column, column + 1)).shape[-1]
+    if n_bands != spectra.shape[1]:
+        raise InputError(
+            f"The surroundings have {n_bands} bands, but the spectra have {spectra.shape[1]}. "
+            "Preprocess and select both alike, with Surroundings.through."
+        )
+    return surroundings
+
+
+def check_setting(name: str, value: object, least: int, most: float = np.inf) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        limits = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise InputError(f"{name} is {value!r}, but must be a whole number {limits}.")
+
+
+def check_radius(radius: int) -> None:
+    check_setting("radius", radius, 1, LARGEST_RADIUS)
+
+
+def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
+    """`work(rows)`, computed a block of rows at a time, in threads."""
+    parts = [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]
+    return np.concatenate(map_threads(work, parts))

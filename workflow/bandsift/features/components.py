@@ -1,0 +1,60 @@
+"""Linear components of standardised bands."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import eigh
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.features.base import check_setting
+
+# A component with less than this share of the first one's variance is rounding error.
+NEGLIGIBLE = 1e-10
+
+
+class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """The leading principal components of the standardised bands; no more than there are bands.
+
+    Attributes
+    ----------
+    mean_ : array of shape (n_bands,)
+    components_ : array of shape (n_components, n_bands)
+        Weights for the bands as given. A component in which the samples do not vary is all zeros.
+    """
+
+    def __init__(self, n_components: int = 3) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        spectra = validate_data(self, X, dtype=np.float64)
+        self._find_components(spectra, StandardScaler().fit(spectra).scale_)
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        return self.project(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def project(self, values: NDArray) -> NDArray[np.float64]:
+        """The components of unchecked values `(..., band)`, such as a tile. NaN stays NaN."""
+        return (values - self.mean_) @ self.components_.T
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _find_components(
+        self, spectra: NDArray, scale: NDArray, noise: NDArray | None = None
+    ) -> None:
+        """Directions of most variance per unit of `noise`, a covariance of the scaled bands."""
+        check_setting("n_components", self.n_components, 1)
+        self.mean_ = spectra.mean(axis=0)
+        scaled = (spectra - self.mean_) / scale
+        variances, vectors = eigh(scaled.T @ scaled / len(scaled), noise)
+        vectors[:, variances <= NEGLIGIBLE * max(variances[-1], 1)] = 0
+        vectors = vectors.T[::-1][: self.n_components]
+        # The solver's choice of sign differs between machines.
+        largest = vectors[np.arange(len(vectors)), np.abs(vectors).argmax(axis=1)]
+        self.components_ = np.sign(largest)[:, None] * vectors / scale

@@ -1,0 +1,89 @@
+"""Weighted means over a window, which skip pixels without data and can stop at edges."""
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OneToOneFeatureMixin
+
+from bandsift.features.base import WindowTransformer, map_rows
+from bandsift.features.mnf import MNF
+from bandsift.surroundings import Surroundings, Tile
+
+N_GUIDES = 10
+GUIDE_BLUR = 0.7
+# A neighbour's weight falls to 1/e at this mean squared difference, in noise variances.
+EDGE_CONTRAST = 5.0
+
+
+class EdgePreservingFilter(OneToOneFeatureMixin, WindowTransformer):
+    """A joint bilateral filter: each band's mean over the nearby pixels that look alike.
+
+    Likeness is judged on the leading noise-whitened components, so the bands' units do not
+    matter. `radius` is from 1 to 32.
+    """
+
+    def __init__(self, radius: int = 8) -> None:
+        self.radius = radius
+
+    def _learn(self, spectra: NDArray[np.float64], scene: Surroundings) -> None:
+        self.guide_ = MNF(N_GUIDES).fit(spectra, surroundings=scene)
+
+    def _describe(self, tile: Tile) -> NDArray[np.float64]:
+        guide = self.guide_.project(tile.values)
+        return mean_within_edges(tile.values, guide, tile.positions, self.radius)
+
+
+def gaussian_mean(values: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
+    """Gaussian-weighted means of `values` `(y, x, band)` at positions `radius` from its edges."""
+    return _mean(values, values[..., :0], positions, radius, sd)
+
+
+def mean_within_edges(
+    values: NDArray, components: NDArray, positions: NDArray, radius: int
+) -> NDArray:
+    """Like `gaussian_mean`, over the pixels whose noise-whitened `components` are alike.
+
+    Blurring the components takes one pixel of the radius, and the mean takes the rest.
+    """
+    guide = components[..., :N_GUIDES]
+    guide = guide / np.sqrt(EDGE_CONTRAST * guide.shape[-1])
+    inner = np.argwhere(~np.isnan(guide[1:-1, 1:-1, 0])) + 1
+    guide[tuple(inner.T)] = gaussian_mean(guide, inner, 1, GUIDE_BLUR)
+    return _mean(values, guide, positions, radius - 1, sd=radius)
+
+
+def _mean(values: NDArray, guide: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
+    profile = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sd) ** 2)
+    arrays = [_doubles(array) for array in (values, guide, np.outer(profile, profile))]
+    corners = np.ascontiguousarray(positions - radius)
+    return map_rows(lambda part: _weighted_means(*arrays, part), corners)
+
+
+def _doubles(array: ArrayLike) -> NDArray[np.float64]:
+    return np.ascontiguousarray(array, dtype=np.float64)
+
+
+@numba.njit(nogil=True, cache=True)
+def _weighted_means(values: NDArray, guide: NDArray, weights: NDArray, corners: NDArray) -> NDArray:
+    """For each window, given by its top left corner, the mean at weights·exp(−|Δguide|²)."""
+    side, n_bands = len(weights), values.shape[2]
+    means = np.zeros((len(corners), n_bands))
+    for sample in range(len(corners)):
+        top, left = corners[sample, 0], corners[sample, 1]
+        centre, mean, total = guide[top + side // 2, left + side // 2], means[sample], 0.0
+        for row in range(top, top + side):
+            for column in range(left, left + side):
+                if np.isnan(values[row, column, 0]):
+                    continue
+                weight = weights[row - top, column - left]
+                if len(centre):
+                    distance = 0.0
+                    for index in range(len(centre)):
+                        distance += (guide[row, column, index] - centre[index]) ** 2
+                    weight *= np.exp(-distance)
+                total += weight
+                for band in range(n_bands):
+                    mean[band] += weight * values[row, column, band]
+        for band in range(n_bands):
+            mean[band] /= total
+    return means

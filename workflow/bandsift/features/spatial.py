@@ -1,0 +1,56 @@
+"""A pixel's spectrum joined to the texture around it."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OneToOneFeatureMixin
+
+from bandsift.errors import InputError
+from bandsift.features.base import WindowTransformer
+from bandsift.features.glrlm import GLRLM
+from bandsift.features.sift import DenseSIFT
+from bandsift.surroundings import Surroundings, Tile
+
+
+class SpatialFeatures(OneToOneFeatureMixin, WindowTransformer):
+    """The spectrum as given, then 33 GLRLM statistics, then 128 SIFT values; each can be left out.
+
+    Attributes
+    ----------
+    parts_ : list of fitted GLRLM and DenseSIFT
+    """
+
+    def __init__(self, spectrum: bool = True, glrlm: bool = True, sift: bool = True) -> None:
+        self.spectrum = spectrum
+        self.glrlm = glrlm
+        self.sift = sift
+
+    @property
+    def radius(self) -> int:  # type: ignore[override]
+        return max((part.radius for part in self._make_parts()), default=0)
+
+    def transform(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray:
+        features = super().transform(X, surroundings)
+        return np.hstack([np.asarray(X, dtype=np.float64), features]) if self.spectrum else features
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        bands = super().get_feature_names_out(input_features)
+        names = [part.get_feature_names_out() for part in self.parts_]
+        return np.concatenate([bands, *names] if self.spectrum else names)
+
+    def _make_parts(self) -> list[GLRLM | DenseSIFT]:
+        choices: list[tuple[GLRLM | DenseSIFT, bool]] = [
+            (GLRLM(), self.glrlm),
+            (DenseSIFT(), self.sift),
+        ]
+        return [part for part, wanted in choices if wanted]
+
+    def _check_settings(self) -> None:
+        if not (self.spectrum or self.glrlm or self.sift):
+            raise InputError("spectrum, glrlm and sift are all off. Switch at least one on.")
+
+    def _learn(self, spectra: NDArray[np.float64], scene: Surroundings) -> None:
+        self.parts_ = [part.fit(spectra, surroundings=scene) for part in self._make_parts()]
+
+    def _describe(self, tile: Tile) -> NDArray[np.float64]:
+        nothing = np.empty((len(tile.positions), 0))
+        return np.hstack([nothing, *(part._describe(tile) for part in self.parts_)])
