@@ -15,6 +15,8 @@ VOTERS = 32
 REACH_RANK = 5
 # Identical spectra would otherwise have no reach, and weights of 0/0.
 LEAST_REACH = 1e-4
+# Bounds the loss of a sample that no subset can get right.
+SLACK = 0.1
 # Fixed, so that sums are taken in the same order at any thread count.
 ROWS_PER_TASK = 512
 
@@ -29,11 +31,13 @@ class Voters:
 
 
 class SoftNeighbours:
-    """The mean of (1 − p)², where p is the share of a sample's vote that goes to its own class.
+    """The mean of −ln(p + 0.1), where p is the share of a sample's vote for its own class.
 
     The 32 nearest samples in other groups vote. One at squared distance d has the weight
     (1 + d / reach)⁻⁸, and `reach` is the squared distance to the fifth.
     """
+
+    rivals = 1
 
     def __init__(self, data: Labelled) -> None:
         self._spectra = np.ascontiguousarray(data.spectra, dtype=np.float32)
@@ -47,15 +51,20 @@ class SoftNeighbours:
             for start in range(0, n_samples, ROWS_PER_TASK)
         ]
         self._voters = lru_cache(maxsize=8)(self._find_voters)
+        self._losses: dict[Subset, float] = {}
 
-    def loss(self, subset: Subset) -> float:
-        voters = self._voters(subset)
-        weights = 1 / (1 + voters.distances / voters.reach[:, None])
-        for _ in range(3):
-            weights *= weights
-        wrong = self._classes[voters.indices] != self._classes[:, None]
-        missed = (weights * wrong).sum(axis=1) / weights.sum(axis=1)
-        return float(np.mean(missed**2, dtype=np.float64))
+    @property
+    def n_evaluations(self) -> int:
+        return len(self._losses)
+
+    def losses(self, subsets: list[Subset]) -> list[float]:
+        for subset in subsets:
+            if subset not in self._losses:
+                self._losses[subset] = self._loss(subset)
+        return [self._losses[subset] for subset in subsets]
+
+    def tune(self, subset: Subset) -> None:
+        """Nothing to do: each sample's reach already follows the subset."""
 
     def screen(self, subset: Subset, without: int | None = None) -> NDArray[np.float64]:
         """The loss with each band added, if voters and reach stayed those of `subset`."""
@@ -71,6 +80,15 @@ class SoftNeighbours:
             self._tasks,
         )
         return np.sum(sums, axis=0) / len(distances)
+
+    def _loss(self, subset: Subset) -> float:
+        voters = self._voters(subset)
+        weights = 1 / (1 + voters.distances / voters.reach[:, None])
+        for _ in range(3):
+            weights *= weights
+        right = self._classes[voters.indices] == self._classes[:, None]
+        shares = (weights * right).sum(axis=1) / weights.sum(axis=1)
+        return -float(np.log(shares + SLACK).mean(dtype=np.float64))
 
     def _find_voters(self, subset: Subset) -> Voters:
         bands = self._bands[list(subset)]
@@ -161,6 +179,6 @@ def _sum_losses(
                 weight *= weight
                 votes[side, band] += weight * weight
         for band in range(n_bands):
-            missed = votes[0, band] / (votes[0, band] + votes[1, band])
-            total[band] += missed * missed
+            share = votes[1, band] / (votes[0, band] + votes[1, band])
+            total[band] -= np.log(share + np.float32(SLACK))
     return total

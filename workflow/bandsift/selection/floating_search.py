@@ -1,62 +1,76 @@
 """Floating search: grow a subset band by band, and revisit earlier choices on the way."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bandsift.progress import track
-
 Subset = tuple[int, ...]
 
-SHORTLIST = 3
+EXTRA_NEWCOMERS = 2
 REVISITS = 6
+FINAL_ROUNDS = 3
 
 
 class Criterion(Protocol):
-    """A loss to minimise over sorted band subsets, with a cheap guess at its neighbours."""
+    """A loss to minimise over sorted band subsets, with a cheap guess at their neighbours."""
 
-    def loss(self, subset: Subset) -> float: ...
+    # How many of the screen's favourites deserve a full evaluation when a band is revisited.
+    rivals: int
+
+    @property
+    def n_evaluations(self) -> int: ...
+
+    def losses(self, subsets: list[Subset]) -> list[float]:
+        """The losses of similar subsets; they need only be comparable within one call."""
 
     def screen(self, subset: Subset, without: int | None = None) -> NDArray[np.float64]:
         """A guess at the loss when each band joins `subset`, in place of `without` if given."""
-        ...
+
+    def tune(self, subset: Subset) -> None:
+        """Adapt the criterion's own settings to a subset that has just grown."""
 
 
-class FloatingSearch:
-    """The best subset found at each size. Screens only propose; the loss decides."""
+def floating_search(criterion: Criterion, n_bands: int) -> Iterator[Subset]:
+    """Yield the subset found at each size from 1 to `n_bands`.
 
-    def __init__(self, criterion: Criterion) -> None:
-        self._criterion = criterion
-        self.losses: dict[Subset, float] = {}
+    Screens only propose; the loss decides. Bands wait in a queue to be revisited, a few at each
+    size, so the number of evaluations grows linearly with `n_bands`.
+    """
+    queue: list[int] = []
+    for size in range(1, n_bands + 1):
+        guesses = criterion.screen(_subset(queue))
+        newcomers = _shortlist(guesses, queue, criterion.rivals + EXTRA_NEWCOMERS)
+        queue.append(_best(criterion, queue, newcomers))
+        criterion.tune(_subset(queue))
 
-    def run(self, n_bands: int) -> list[Subset]:
-        queue: list[int] = []
-        found = []
-        for size in track(range(1, n_bands + 1), "Floating search"):
-            queue.append(self._best_band(queue))
-            for _ in range(min(size, REVISITS) if size < n_bands else 2 * size):
-                self._revisit(queue)
-            found.append(_subset(queue))
-        return found
+        unchanged = 0
+        for _ in range(REVISITS if size < n_bands else FINAL_ROUNDS * size):
+            unchanged = 0 if _revisit(criterion, queue) else unchanged + 1
+            if unchanged == size:
+                break
+        yield _subset(queue)
 
-    def _loss(self, bands: list[int]) -> float:
-        subset = _subset(bands)
-        if subset not in self.losses:
-            self.losses[subset] = self._criterion.loss(subset)
-        return self.losses[subset]
 
-    def _best_band(self, bands: list[int]) -> int:
-        ranked = np.argsort(self._criterion.screen(_subset(bands)), kind="stable")
-        shortlist = ranked[~np.isin(ranked, bands)][:SHORTLIST].tolist()
-        return min(shortlist, key=lambda band: self._loss([*bands, band]))
+def _revisit(criterion: Criterion, queue: list[int]) -> bool:
+    """Remove the first band and append it or a better one. True if it was replaced."""
+    guesses = criterion.screen(_subset(queue), without=queue[0])
+    band = queue.pop(0)
+    rivals = [rival for rival in _shortlist(guesses, queue, criterion.rivals) if rival != band]
+    queue.append(_best(criterion, queue, [band, *rivals]))
+    return queue[-1] != band
 
-    def _revisit(self, queue: list[int]) -> None:
-        guesses = self._criterion.screen(_subset(queue), without=queue[0])
-        band = queue.pop(0)
-        guesses[queue] = np.inf
-        rival = int(guesses.argmin())
-        queue.append(min(band, rival, key=lambda band: self._loss([*queue, band])))
+
+def _shortlist(guesses: NDArray[np.float64], taken: list[int], length: int) -> list[int]:
+    ranked = np.argsort(guesses, kind="stable")
+    return ranked[~np.isin(ranked, taken)][:length].tolist()
+
+
+def _best(criterion: Criterion, kept: list[int], candidates: list[int]) -> int:
+    """The candidate that does best beside the kept bands; the first among equals."""
+    losses = criterion.losses([_subset([*kept, band]) for band in candidates])
+    return candidates[np.argmin(losses)]
 
 
 def _subset(bands: list[int]) -> Subset:
