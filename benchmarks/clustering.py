@@ -171,7 +171,7 @@ class SklearnSample(Sample):
         return peer.cluster_centers_, peer.labels_
 
     def describe(self, labels: Labels) -> Partition:
-        add_up: Callable[..., Floats] = partial(np.bincount, labels)
+        add_up: Callable[..., np.ndarray] = partial(np.bincount, labels)
         sizes, rows = add_up(), np.arange(len(labels))
         means = np.eye(len(sizes))[labels].T @ self.features / sizes[:, None]
         squares = euclidean_distances(means, self.features, squared=True)
@@ -215,18 +215,20 @@ def time_search(model: WalrusClustering, shape: tuple[int, int, int]) -> None:
         return searching[0], seconds, fitted.history_, labels
 
     rows: list[dict[str, object]] = []
+    peer_fastest = np.inf
     for count in range(1, min(thread_count(), 2) + 1):
         with threads(count):
             # KMeans spreads each fit over the threads itself.
             (search, whole, history, labels), peer = run(Sample, count), run(SklearnSample, 1)
         if not np.isclose(history[0], peer[2][0], atol=1e-3):
             raise SystemExit(f"The first herd scores {history[0]}, but {peer[2][0]} with KMeans.")
+        peer_fastest = min(peer_fastest, peer[0])  # it can lose time to its own threads
         rows.append(
             {
                 "Threads": count,
                 "Search s": search,
                 "through KMeans s": peer[0],
-                "× KMeans": round(peer[0] / search, 1),
+                "× KMeans at its best": round(peer_fastest / search, 1),
                 "With features and map s": whole,
                 "the same through KMeans s": peer[1],
                 "ARI between the maps": adjusted_rand_score(labels, peer[3]),
