@@ -1,7 +1,9 @@
 """Thread-level parallelism, all under numba's one thread limit."""
 
+import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import lru_cache
 from typing import TypeVar
 
 import numba
@@ -18,9 +20,20 @@ def thread_count() -> int:
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `work`, which must release the GIL to gain anything, and keep the order."""
     items = list(items)
-    workers = min(thread_count(), len(items))
-    if workers <= 1:
+    if len(items) <= 1 or thread_count() == 1:
         return [work(item) for item in items]
+    pool = _pool(thread_count(), os.getpid())
+    futures = [pool.submit(work, item) for item in items]
+    try:
+        return [future.result() for future in futures]
+    except BaseException:
+        # After an error or Ctrl-C, nothing goes on running behind the caller's back.
+        wait([future for future in futures if not future.cancel()])
+        raise
+
+
+@lru_cache(maxsize=1)
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
+    """Kept between calls. A forked process inherits no threads, so it gets a pool of its own."""
     # Workers get a limit of one, so nested calls stay within the caller's limit.
-    with ThreadPoolExecutor(workers, initializer=numba.set_num_threads, initargs=(1,)) as pool:
-        return list(pool.map(work, items))
+    return ThreadPoolExecutor(size, initializer=numba.set_num_threads, initargs=(1,))

@@ -1,18 +1,20 @@
 """k nearest neighbours."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.neighbors import KNeighborsClassifier
 
 from bandsift.classification.standardised import StandardisedClassifier
 from bandsift.errors import InputError
+from bandsift.neighbours.index import NeighbourIndex
 
 
 class KNN(StandardisedClassifier):
     """A vote among the `neighbors` nearest training spectra, on standardised bands.
 
+    Of equally distant spectra the earlier one is nearer, and a tied vote goes to the lowest label.
     Confidence is the winner's share of the votes.
     """
 
@@ -21,15 +23,28 @@ class KNN(StandardisedClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         spectra, self.point_classes_ = self._check_training_data(X, y)
-        if not 1 <= self.neighbors <= len(spectra):
+        if not isinstance(self.neighbors, Integral) or not 1 <= self.neighbors <= len(spectra):
             raise InputError(
                 f"neighbors is {self.neighbors}, but must be from 1 to the {len(spectra)} "
                 "training samples."
             )
         self.points_ = self._learn_scale(spectra)
+        self._index = NeighbourIndex(self.points_)
         return self
 
     def _classify(self, spectra: NDArray[np.float64], **context: Any) -> tuple[NDArray, NDArray]:
-        model = KNeighborsClassifier(self.neighbors).fit(self.points_, self.point_classes_)
-        shares = model.predict_proba(self._standardise(spectra))
-        return shares.argmax(axis=1), shares.max(axis=1)
+        nearest = self._index.nearest(self._standardise(spectra), self.neighbors)
+        rows, n_classes = np.arange(len(spectra)), len(self.classes_)
+        ballots = self.point_classes_[nearest] + n_classes * rows[:, None]
+        votes = np.bincount(ballots.ravel(), minlength=len(rows) * n_classes).reshape(-1, n_classes)
+        winners = votes.argmax(axis=1)
+        return winners, votes[rows, winners] / self.neighbors
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The index follows from `points_`, and its layout is no part of the model format."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_index"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "points_"):
+            self._index = NeighbourIndex(self.points_)

@@ -1,7 +1,7 @@
-"""The compiled search behind `KnnAccuracy`.
+"""The compiled search for nearest neighbours.
 
-Samples lie in tiles of `LANES` similar spectra, and a tile's samples look for their neighbours
-together, one in each lane of a vector. Three float32 tests thin out the other samples:
+Samples and queries lie in tiles of `LANES` similar spectra. A tile's queries look for neighbours
+together, one in each lane of a vector. Three float32 tests thin out the samples:
 
 1. the distance to another tile's bounding box, on the first axes of a low-dimensional sketch;
 2. the distance to a sample of that tile, on the whole sketch;
@@ -34,24 +34,19 @@ Indices = NDArray[np.intp]
 Lanes = Any
 
 
-class Samples(NamedTuple):
-    """The training set, tile by tile. At least one lane of the last tile is padding."""
+class Tiles(NamedTuple):
+    """Spectra on some bands, centred and scaled. At least one lane of the last tile is padding.
 
-    tiles: Floats  # (tiles, bands, LANES): centred, and scaled into [-1, 1]
-    groups: Floats  # (tiles * LANES,)
-    classes: Indices  # (n,)
-    rows: Indices  # (n,): each sample's row in `spectra`
-    spectra: NDArray[np.float64]  # (n, bands), as given
-    neighbours: Indices  # (n, k): guesses, left by earlier searches, that only affect speed
+    Each tile of `points` and `sketch` ends in a row of |x|²/2.
+    """
 
-
-class Subset(NamedTuple):
-    """The samples on some bands. Each tile of `points` and `sketch` ends in a row of |x|²/2."""
-
-    bands: Indices
-    points: Floats  # (tiles, len(bands) + 1, LANES)
+    points: Floats  # (tiles, bands + 1, LANES)
     sketch: Floats  # (tiles, SKETCH_AXES + 1, LANES)
     boxes: Floats  # (tiles, BOX_AXES, 2): lowest and highest
+    groups: Floats  # (tiles * LANES,): a query has no neighbours in its own group
+    rows: Indices  # (n,): each lane's row in `spectra`
+    bands: Indices  # the columns of `spectra` in use
+    spectra: NDArray[np.float64]  # as given
 
 
 class _Work(NamedTuple):
@@ -61,6 +56,8 @@ class _Work(NamedTuple):
     queued_by: Indices  # for each sample, the last tile that queued it as a guess
     distances: Floats  # (len(queue), LANES)
     nearest: Floats  # (k, LANES): the smallest distances so far, ascending
+    voters: Indices  # (LANES, len(queue)): the k nearest, and any that rounding may have hidden
+    n_voters: Indices  # (LANES,)
 
 
 class _LanesType(types.Type):
@@ -131,12 +128,14 @@ _first_lane = _instruction(types.int64, lambda b, bits: b.cttz(bits, cgutils.tru
 _compiled = njit(nogil=True, cache=True)
 # Python never calls these, so no compile time goes on wrappers.
 _inner = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore
+# Cached on their own, so that the second of their two callers need not compile them again.
+_shared = njit(cache=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore
 
 
 @_compiled
-def fill_subset(tiles: Floats, n_samples: int, basis: Floats, subset: Subset) -> None:
-    """Copy out the subset's bands and project them on `basis` `(len(bands), SKETCH_AXES)`."""
-    bands, points, sketch, boxes = subset
+def fill_tiles(tiles: Floats, basis: Floats, result: Tiles) -> None:
+    """Copy the result's bands from `tiles`, and project them on `basis` `(bands, SKETCH_AXES)`."""
+    points, sketch, boxes, bands = result.points, result.sketch, result.boxes, result.bands
     zero, half = _fill(np.float32(0)), _fill(np.float32(0.5))
     for tile in range(len(tiles)):
         start, square = tile * points[0].size, zero
@@ -164,7 +163,7 @@ def fill_subset(tiles: Floats, n_samples: int, basis: Floats, subset: Subset) ->
                 low, high = min(low, sketch[tile, axis, lane]), max(high, sketch[tile, axis, lane])
             boxes[tile, axis, 0], boxes[tile, axis, 1] = low, high
     # Padding is infinitely far from everything.
-    for lane in range(n_samples % LANES, LANES):
+    for lane in range(len(result.rows) % LANES, LANES):
         points[-1, -1, lane] = sketch[-1, -1, lane] = np.inf
 
 
@@ -181,24 +180,29 @@ def _box_distance(sketch: Floats, boxes: Floats, tile: int, other: int) -> Lanes
 
 @_inner
 def _four_distances(
-    points: Floats, axes: int, groups: Floats, tile: int, four: tuple[int, int, int, int]
+    queries: Floats,
+    tile: int,
+    group: Lanes,
+    points: Floats,
+    groups: Floats,
+    four: tuple[int, int, int, int],
+    axes: int,
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """From a tile to four samples, enough to keep the multipliers busy. Infinite within a group."""
+    """From a tile to four samples, to keep the multipliers busy. Infinite in a group."""
     end = axes * LANES
     own = tile * (end + LANES)
     a, b = four[0] + four[0] // LANES * end, four[1] + four[1] // LANES * end
     c, d = four[2] + four[2] // LANES * end, four[3] + four[3] // LANES * end
-    x = _load(points, own + end)
+    x = _load(queries, own + end)
     to_a, to_b = _add(x, _fill_from(points, a + end)), _add(x, _fill_from(points, b + end))
     to_c, to_d = _add(x, _fill_from(points, c + end)), _add(x, _fill_from(points, d + end))
     for axis in range(axes):
         at = axis * LANES
-        x = _load(points, own + at)
+        x = _load(queries, own + at)
         to_a = _subtract(to_a, _multiply(x, _fill_from(points, a + at)))
         to_b = _subtract(to_b, _multiply(x, _fill_from(points, b + at)))
         to_c = _subtract(to_c, _multiply(x, _fill_from(points, c + at)))
         to_d = _subtract(to_d, _multiply(x, _fill_from(points, d + at)))
-    group = _load(groups, tile * LANES)
     return (
         _infinite_where_equal(to_a, group, _fill_from(groups, four[0])),
         _infinite_where_equal(to_b, group, _fill_from(groups, four[1])),
@@ -222,13 +226,15 @@ def _reach(kth: Lanes, points: Floats, tile: int) -> Lanes:
 
 @_inner
 def _measure(
-    points: Floats, groups: Floats, tile: int, work: _Work, start: int, stop: int, reach: Lanes
+    samples: Tiles, queries: Tiles, tile: int, work: _Work, start: int, stop: int, reach: Lanes
 ) -> tuple[int, Lanes]:
     """Find the distances of `queue[start:stop]` in whole fours. Give the next start and reach."""
-    queue, _, distances, nearest = work
+    queue, distances, nearest = work.queue, work.distances, work.nearest
+    points, groups, own = samples.points, samples.groups, queries.points
+    group = _load(queries.groups, tile * LANES)
     while start + 4 <= stop:
         four = queue[start], queue[start + 1], queue[start + 2], queue[start + 3]
-        a, b, c, d = _four_distances(points, points.shape[1] - 1, groups, tile, four)
+        a, b, c, d = _four_distances(own, tile, group, points, groups, four, own.shape[1] - 1)
         _store(distances, start * LANES, a)
         _store(distances, (start + 1) * LANES, b)
         _store(distances, (start + 2) * LANES, c)
@@ -241,43 +247,43 @@ def _measure(
                 held, c = _least(held, c), _most(held, c)
                 held, d = _least(held, d), _most(held, d)
                 _store(nearest, rank * LANES, held)
-            reach = _reach(_load(nearest, nearest.size - LANES), points, tile)
+            reach = _reach(_load(nearest, nearest.size - LANES), own, tile)
         start += 4
     return start, reach
 
 
 @_inner
 def _search_tile(
-    samples: Samples, subset: Subset, tile: int, prune: bool, work: _Work
+    samples: Tiles, queries: Tiles, guesses: Indices, tile: int, home: int, prune: bool, work: _Work
 ) -> tuple[int, Lanes]:
     """Measure every possible neighbour of a tile. Give their count and the final reach."""
-    groups, neighbours = samples.groups, samples.neighbours
-    _, points, sketch, boxes = subset
-    queue, queued_by, _, nearest = work
-    n_samples, k = neighbours.shape
+    sketch, boxes, groups, own = samples.sketch, samples.boxes, samples.groups, queries.sketch
+    queue, queued_by, nearest = work.queue, work.queued_by, work.nearest
+    n_samples, k = len(samples.rows), len(nearest)
+    group = _load(queries.groups, tile * LANES)
     reach = _fill(np.float32(np.inf))
     for rank in range(k):
         _store(nearest, rank * LANES, reach)
 
     count = done = np.intp(0)
     if prune:
-        # Old neighbours go first: they shrink the reach almost to its final size.
-        for sample in range(tile * LANES, min((tile + 1) * LANES, n_samples)):
+        # Guesses go first: good ones shrink the reach almost to its final size.
+        for query in range(tile * LANES, min((tile + 1) * LANES, len(guesses))):
             for rank in range(k):
-                queue[count] = guess = neighbours[sample, rank]
+                queue[count] = guess = guesses[query, rank]
                 count += queued_by[guess] != tile
                 queued_by[guess] = tile
-        for step in range(len(points)):
+        for step in range(len(boxes)):
             if step == 0 or count - done >= BATCH:
-                done, reach = _measure(points, groups, tile, work, done, count, reach)
-            # Outwards from this tile, to either side in turn.
-            other = tile + (-(step + 1) // 2 if step % 2 else step // 2)
-            other += len(points) * ((other < 0) - (other >= len(points)))
-            if not _lanes_below(_box_distance(sketch, boxes, tile, other), reach):
+                done, reach = _measure(samples, queries, tile, work, done, count, reach)
+            # Outwards from the samples' `home` tile, to either side in turn.
+            other = home + (-(step + 1) // 2 if step % 2 else step // 2)
+            other += len(boxes) * ((other < 0) - (other >= len(boxes)))
+            if not _lanes_below(_box_distance(own, boxes, tile, other), reach):
                 continue
             for first in range(other * LANES, (other + 1) * LANES, 4):
                 four = first, first + 1, first + 2, first + 3
-                bounds = _four_distances(sketch, SKETCH_AXES, groups, tile, four)
+                bounds = _four_distances(own, tile, group, sketch, groups, four, SKETCH_AXES)
                 for offset in range(4):
                     queue[count] = sample = first + offset
                     is_close = _lanes_below(bounds[offset], reach) != 0
@@ -289,7 +295,74 @@ def _search_tile(
 
     # The padding sample fills up the last four.
     queue[count] = queue[count + 1] = queue[count + 2] = n_samples
-    return _measure(points, groups, tile, work, done, count + 3, reach)
+    return _measure(samples, queries, tile, work, done, count + 3, reach)
+
+
+@_shared
+def _make_room(n_samples: int, k: int) -> _Work:
+    room = n_samples + 2 * LANES
+    queue, queued_by = np.empty(room, np.intp), np.empty(room, np.intp)
+    distances, nearest = np.empty((room, LANES), np.float32), np.empty((k, LANES), np.float32)
+    voters, n_voters = np.empty((LANES, room), np.intp), np.empty(LANES, np.intp)
+    for index in range(room):
+        queued_by[index] = -1
+    return _Work(queue, queued_by, distances, nearest, voters, n_voters)
+
+
+@_shared
+def _find_voters(
+    samples: Tiles, queries: Tiles, guesses: Indices, tile: int, home: int, misses: int, work: _Work
+) -> int:
+    """Fill `work.voters`. `misses` counts the tiles since the sketch last paid; it is passed on."""
+    queue, _, distances, _, voters, n_voters = work
+    # On noise the sketch rules out too little to pay its way, so it is only tried now and then.
+    prune = misses < 2 or misses % 16 == 0
+    count, reach = _search_tile(samples, queries, guesses, tile, home, prune, work)
+    for lane in range(LANES):
+        n_voters[lane] = 0
+    for row in range(count):
+        within = _lanes_below(_load(distances, row * LANES), reach)
+        while within:
+            lane = _first_lane(within)
+            within &= within - 1
+            voters[lane, n_voters[lane]] = queue[row]
+            n_voters[lane] += 1
+    return misses + 1 if count > 0.8 * len(samples.rows) else 0
+
+
+@_shared
+def _bring_nearest_forward(samples: Tiles, queries: Tiles, query: int, work: _Work) -> None:
+    """Move a query's k nearest voters to the front, by float64 distance and then by row."""
+    voters, count = work.voters[query % LANES], work.n_voters[query % LANES]
+    rows, own = samples.rows, queries.rows[query]
+    exact = np.empty(count)
+    for voter in range(count):
+        total = 0.0
+        for band in samples.bands:
+            gap = queries.spectra[own, band] - samples.spectra[rows[voters[voter]], band]
+            total += gap * gap
+        exact[voter] = total
+    for rank in range(len(work.nearest)):
+        for voter in range(rank + 1, count):
+            is_tied = exact[voter] == exact[rank]
+            if exact[voter] < exact[rank] or (is_tied and rows[voters[voter]] < rows[voters[rank]]):
+                exact[rank], exact[voter] = exact[voter], exact[rank]
+                voters[rank], voters[voter] = voters[voter], voters[rank]
+
+
+@_compiled
+def find_neighbours(samples: Tiles, queries: Tiles, neighbours: Indices) -> None:
+    """Replace the guesses in `neighbours` `(queries, k)` by the k nearest samples, in any order."""
+    n_queries, k = neighbours.shape
+    work, misses = _make_room(len(samples.rows), k), np.intp(0)
+    for first in range(0, n_queries, LANES):
+        home = neighbours[first, 0] // LANES
+        misses = _find_voters(samples, queries, neighbours, first // LANES, home, misses, work)
+        for lane in range(min(LANES, n_queries - first)):
+            if work.n_voters[lane] > k:
+                _bring_nearest_forward(samples, queries, first + lane, work)
+            for rank in range(min(k, work.n_voters[lane])):
+                neighbours[first + lane, rank] = work.voters[lane, rank]
 
 
 @_inner
@@ -305,74 +378,41 @@ def _lead(classes: Indices, own: int, voters: Indices, count: int, votes: Indice
     return supporters - needed
 
 
-@_inner
-def _bring_nearest_forward(
-    samples: Samples, bands: Indices, sample: int, voters: Indices, count: int
-) -> None:
-    """Move the k nearest `voters` to the front, by float64 distance and then by row."""
-    rows, spectra = samples.rows, samples.spectra
-    exact = np.empty(count)
-    for voter in range(count):
-        total = 0.0
-        for band in bands:
-            gap = spectra[rows[sample], band] - spectra[rows[voters[voter]], band]
-            total += gap * gap
-        exact[voter] = total
-    for rank in range(samples.neighbours.shape[1]):
-        for voter in range(rank + 1, count):
-            is_tied = exact[voter] == exact[rank]
-            if exact[voter] < exact[rank] or (is_tied and rows[voters[voter]] < rows[voters[rank]]):
-                exact[rank], exact[voter] = exact[voter], exact[rank]
-                voters[rank], voters[voter] = voters[voter], voters[rank]
-
-
 @_compiled
 def count_errors(
-    samples: Samples, subset: Subset, tiles: Indices, limit: int, errors_of_tile: Indices
+    samples: Tiles,
+    classes: Indices,
+    guesses: Indices,
+    tiles: Indices,
+    limit: int,
+    errors_of_tile: Indices,
 ) -> int:
-    """Misclassified samples in `tiles`, noted in `errors_of_tile` too. Stops once past `limit`."""
-    classes, neighbours = samples.classes, samples.neighbours
-    n_samples, k = neighbours.shape
-    room = n_samples + 2 * LANES
-    queue, queued_by = np.empty(room, np.intp), np.empty(room, np.intp)
-    distances, nearest = np.empty((room, LANES), np.float32), np.empty((k, LANES), np.float32)
-    voters, n_voters = np.empty((LANES, room), np.intp), np.empty(LANES, np.intp)
-    votes = np.empty(room, np.intp)
-    for index in range(room):
-        queued_by[index], votes[index] = -1, 0
-    work = _Work(queue, queued_by, distances, nearest)
+    """Misclassified samples in `tiles`, noted in `errors_of_tile` too. Stops once past `limit`.
 
-    total = in_vain = 0
-    for turn, tile in enumerate(tiles):
+    `guesses` `(samples, k)` at the neighbours only affect speed, and are left improved.
+    """
+    n_samples, k = guesses.shape
+    work, misses = _make_room(n_samples, k), np.intp(0)
+    votes = np.empty(n_samples, np.intp)
+    for label in range(n_samples):
+        votes[label] = 0
+
+    total = 0
+    for tile in tiles:
         if total > limit:
             break
-        # On noise the sketch rules out too little to pay its way, so it is only tried now and then.
-        prune = in_vain < 2 or turn % 16 == 0
-        count, reach = _search_tile(samples, subset, tile, prune, work)
-        if prune:
-            in_vain = in_vain + 1 if count > 0.8 * n_samples else 0
-        for lane in range(LANES):
-            n_voters[lane] = 0
-        for row in range(count):
-            within = _lanes_below(_load(distances, row * LANES), reach)
-            while within:
-                lane = _first_lane(within)
-                within &= within - 1
-                voters[lane, n_voters[lane]] = queue[row]
-                n_voters[lane] += 1
-
+        misses = _find_voters(samples, samples, guesses, tile, tile, misses, work)
         errors = 0
         for lane in range(min(LANES, n_samples - tile * LANES)):
-            sample, found = tile * LANES + lane, voters[lane]
-            lead = _lead(classes, classes[sample], found, n_voters[lane], votes)
+            sample, found, count = tile * LANES + lane, work.voters[lane], work.n_voters[lane]
+            lead = _lead(classes, classes[sample], found, count, votes)
             # Near ties leave more than k voters; which are surplus matters only in a close vote.
-            surplus = n_voters[lane] - k
-            if -surplus <= lead < surplus:
-                _bring_nearest_forward(samples, subset.bands, sample, found, n_voters[lane])
+            if k - count <= lead < count - k:
+                _bring_nearest_forward(samples, samples, sample, work)
                 lead = _lead(classes, classes[sample], found, k, votes)
             errors += lead < 0
-            for rank in range(min(k, n_voters[lane])):
-                neighbours[sample, rank] = found[rank]
+            for rank in range(min(k, count)):
+                guesses[sample, rank] = found[rank]
         errors_of_tile[tile] = errors
         total += errors
     return total
