@@ -126,15 +126,15 @@ def _fill_nearest(
                 row[j] += gap * gap
 
         # Bisect for the cut-off. Counting vectorises, so it beats a heap or a partition.
-        low, high, n_below = -1, 0x7F800000, 0
+        low, high, n_below = np.int64(-1), np.int64(0x7F800000), np.int64(0)
         while high - low > 1:
             middle, found = np.int32((low + high) // 2), np.int32(0)
             for j in range(n_samples):
                 found = np.int32(found + np.int32(bits[j] <= middle))
             if found < count:
-                low, n_below = middle, found
+                low, n_below = np.int64(middle), np.int64(found)
             else:
-                high = middle
+                high = np.int64(middle)
                 if found == count:
                     break
 

@@ -15,8 +15,8 @@ CELL_SIZE = 400
 # Turns ridge outputs, which aim at 0 and 1, into class shares.
 SHARPNESS = 8
 # Gamma is per band, as for scikit-learn's "auto". Single precision sets the least ridge.
-GAMMAS = (1 / 32, 16.0)
-RIDGES = (1e-3, 1.0)
+LEAST_GAMMA_AND_RIDGE = (1 / 32, 1e-3)
+MOST_GAMMA_AND_RIDGE = (16.0, 1.0)
 # Smaller kernel values change nothing, and their products would be slow subnormal numbers.
 LARGEST_EXPONENT = 15
 
@@ -47,7 +47,9 @@ class LocalRidge:
         """Take one step in gamma or in the ridge, if that lowers the loss."""
         self._cut(subset)
         steps = np.array([(1, 1), (2, 1), (1 / 2, 1), (1, 4), (1, 1 / 4)])
-        settings = np.clip(steps * (self._gamma, self._ridge), *zip(GAMMAS, RIDGES, strict=True))
+        settings = (steps * (self._gamma, self._ridge)).clip(
+            LEAST_GAMMA_AND_RIDGE, MOST_GAMMA_AND_RIDGE
+        )
         self._gamma, self._ridge = min(settings.tolist(), key=lambda s: self._loss(subset, *s))
 
     def _cut(self, subset: Subset) -> None:
