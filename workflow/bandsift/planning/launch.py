@@ -7,6 +7,7 @@ them once, and each job starts as a fork of it.
 import logging
 import multiprocessing
 import os
+import resource
 import sys
 import threading
 import time
@@ -74,6 +75,7 @@ def _work(recipe: Recipe, job: Job, log_file: Path, threads: int) -> None:
     numba.set_num_threads(min(threads, numba.get_num_threads()))
     outputs = list(job.outputs.values())
     log.debug("Started on %d threads with %s", threads, recipe.description)
+    started = time.perf_counter()
     try:
         stamp_of(outputs).unlink(missing_ok=True)
         inputs = digests(path for paths in job.inputs.values() for path in paths)
@@ -85,7 +87,10 @@ def _work(recipe: Recipe, job: Job, log_file: Path, threads: int) -> None:
     except Exception:
         log.exception("Unexpected error:")
     else:
-        log.debug("Finished after %.2f s of CPU time", time.process_time())
+        # macOS counts the peak in bytes, and Linux in kilobytes.
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+        log.debug("Finished in %.2f s, using %.0f MB", time.perf_counter() - started, megabytes)
         return
     sys.exit(EXPLAINED_FAILURE)
 
