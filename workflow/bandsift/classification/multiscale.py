@@ -15,12 +15,12 @@ from bandsift.features.mnf import MNF
 from bandsift.features.smoothing import gaussian_mean, mean_within_edges
 from bandsift.surroundings import Surroundings, Tile
 
-# The Gaussians' standard deviations, as shares of the radius.
-SCALES = (0.25, 0.5)
+# Where little smoothing averages the noise away, only the leading components are used.
 PIXEL_COMPONENTS = 20
+FINE_COMPONENTS = 10
 PIXEL_C = 10.0
 # The two SVMs count alike at this share of the squared distance that is typical of new ground.
-HALF_TRUST = 0.5
+HALF_TRUST = 0.4
 MOST_PROBES = 1000
 
 
@@ -38,8 +38,7 @@ class MultiscaleClassifier(Classifier):
     radius : int
         From 1 to 32. Nothing farther from a pixel, in rows or columns, affects its class.
     n_components : int
-        Components for the context SVM. The pixel SVM, for which nothing averages the noise away,
-        takes the first 20 of them.
+        Components for the context SVM. The pixel SVM takes the first 20 of them.
 
     Attributes
     ----------
@@ -94,14 +93,16 @@ class MultiscaleClassifier(Classifier):
 
     def _contexts(self, components: NDArray, positions: NDArray) -> NDArray[np.float64]:
         radius = self.radius
-        blurred = [gaussian_mean(components, positions, radius, s * radius) for s in SCALES]
-        return np.hstack([*blurred, mean_within_edges(components, components, positions, radius)])
+        fine = gaussian_mean(components[..., :FINE_COMPONENTS], positions, radius, sd=radius / 4)
+        coarse = gaussian_mean(components, positions, radius, sd=radius / 2)
+        edged = mean_within_edges(components, components, positions, radius)
+        return np.hstack([fine, coarse, edged])
 
     def _pooled_votes(self, components: NDArray, positions: NDArray) -> NDArray[np.float64]:
         """Each class's share of the pixel SVM's votes in the windows at these positions."""
         voters = np.zeros(components.shape[:2], dtype=bool)
         voters[tuple(positions.T)] = True
-        voters = maximum_filter(voters, 2 * self.radius - 1) & ~np.isnan(components[..., 0])
+        voters = maximum_filter(voters, 2 * self.radius + 1) & ~np.isnan(components[..., 0])
         choices = self.pixel_svm_.predict(components[voters, :PIXEL_COMPONENTS])
         votes = np.full((*voters.shape, len(self.classes_)), np.nan)
         votes[voters] = np.eye(len(self.classes_))[choices]

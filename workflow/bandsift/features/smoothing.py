@@ -43,13 +43,15 @@ def mean_within_edges(
 ) -> NDArray:
     """Like `gaussian_mean`, over the pixels whose noise-whitened `components` are alike.
 
-    Blurring the components takes one pixel of the radius, and the mean takes the rest.
+    Blurring the components takes one pixel of the radius, if it has more than one.
     """
+    blur = min(1, radius - 1)
     guide = components[..., :N_GUIDES]
     guide = guide / np.sqrt(EDGE_CONTRAST * guide.shape[-1])
-    inner = np.argwhere(~np.isnan(guide[1:-1, 1:-1, 0])) + 1
-    guide[tuple(inner.T)] = gaussian_mean(guide, inner, 1, GUIDE_BLUR)
-    return _mean(values, guide, positions, radius - 1, sd=radius)
+    if blur:
+        inner = np.argwhere(~np.isnan(guide[1:-1, 1:-1, 0])) + 1
+        guide[tuple(inner.T)] = gaussian_mean(guide, inner, blur, GUIDE_BLUR)
+    return _mean(values, guide, positions, radius - blur, sd=radius)
 
 
 def _mean(values: NDArray, guide: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
