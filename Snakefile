@@ -1,5 +1,6 @@
 # The table of contents. Settings are in config/config.yaml, and all logic is in workflow/bandsift/.
 from bandsift.planning.runner import Runner
+from bandsift.planning.scheduler import stop_idle_wakeups
 
 runner = Runner(workflow, config)
 plan = runner.plan
@@ -21,6 +22,10 @@ rule all:
         plan.predictions(PREDICTION),
         plan.files(SUMMARY),
         plan.cluster_files(CLUSTER_SUMMARY),
+
+
+onstart:
+    stop_idle_wakeups(workflow)
 
 
 onsuccess:

@@ -13,6 +13,11 @@ experiments:
     selectors: [all, even, ejaya, floating]
     classifiers: [knn, svm]
     repeats: 3
+  - datasets: [indian-pines]
+    splits: [spatial, random]
+    selectors: [all, floating]
+    classifiers: [multiscale]
+    repeats: 3
 
 # One seed gives the same numbers with any number of cores.
 seed: 0
@@ -76,6 +81,7 @@ selectors:
   even: {method: even, n_bands: 20}
   # Exactly `n_bands` bands, with the accuracy at every smaller count.
   floating: {method: floating, n_bands: 20}
+  floating-svm: {method: floating, n_bands: 20, classifier: svm}
   # A search over subsets of any size; add `n_bands` to fix the size.
   ejaya: {method: wrapper, optimizer: ejaya}
   ejaya-nobl: {method: wrapper, optimizer: ejaya-nobl}

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -128,9 +128,7 @@ def predict(
     ] = False,
 ) -> None:
     """Apply a saved model to new data."""
-    settings = _given(locals(), "model", "source", "output", "overwrite")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} already exists. Choose another name, or pass --overwrite.")
+    settings = _given(locals(), "model", "source", "output")
     from bandsift.prediction.apply import predict_file
 
     print(predict_file(model, source, output, **settings).describe())
@@ -151,7 +149,7 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
     )
 
 
-def _given(options: dict[str, object], *others: str) -> dict[str, object]:
+def _given(options: dict[str, object], *others: str) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None and key not in others}
 
 

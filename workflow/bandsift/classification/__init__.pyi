@@ -1,2 +1,10 @@
+from .bayes import NaiveBayes as NaiveBayes
+from .deep.recurrent import RecurrentNetwork as RecurrentNetwork
+from .deep.synergic import SynergicNetwork as SynergicNetwork
+from .ensemble import VotingEnsemble as VotingEnsemble
+from .knn import KNN as KNN
+from .multiscale import MultiscaleClassifier as MultiscaleClassifier
 from .plsda import PLSDA as PLSDA
+from .svm import SVM as SVM
 from .tuned_svc import TunedSVC as TunedSVC
+from .with_features import WithFeatures as WithFeatures

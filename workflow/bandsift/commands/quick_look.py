@@ -25,8 +25,8 @@ RED_GREEN_BLUE_NM = np.array([640, 550, 470])
 
 def save_quick_look(found: Scene | SpectraTable | list[Capture], title: str, path: Path) -> None:
     if isinstance(found, list):
-        first = open_cube(found[0].scan)
-        found, title = Scene(first, None, (first.sizes["y"], first.sizes["x"])), found[0].name
+        title, first = found[0].name, open_cube(found[0].scan)
+        found = Scene(first, None, (first.sizes["y"], first.sizes["x"]))
     with matplotlib.rc_context(SETTINGS), atomic_path(path) as scratch:
         figure = _draw_scene(found) if isinstance(found, Scene) else _draw_table(found)
         figure.suptitle(shorten(title, 80))

@@ -74,6 +74,7 @@ class Ensemble(SpectralClassifier):
 class Multiscale(Method):
     estimator = "bandsift.classification.multiscale:MultiscaleClassifier"
     radius: Annotated[int, Field(ge=1, le=32)] = 8
+    n_components: Count | None = None
 
     @property
     def window_radius(self) -> int:

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from bandsift.config.consistency import find_faults
 from bandsift.config.datasets import KINDS
 from bandsift.config.study import SECTIONS, Study
-from bandsift.errors import InputError
+from bandsift.errors import InputError, look_up
 from bandsift.io.text import read_text
 from bandsift.locations import PIPELINE
 
@@ -62,13 +62,40 @@ def read_config(path: Path) -> dict[str, Any]:
 def load_study(given: Mapping[str, Any]) -> Study:
     """Merge a user's settings over the shipped ones, and check the result."""
     try:
-        study = Study.model_validate(_merge(read_config(DEFAULTS), given))
+        study = Study.model_validate(_stack(given))
         faults = find_faults(study)
     except ValidationError as error:
         faults = list(map(_explain, error.errors()))
     if faults:
         raise InputError("\n  ".join(["The config has faults:", *faults]))
     return study
+
+
+def shipped_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((DEFAULTS.parent / "studies").glob("*.yaml"))}
+
+
+def _stack(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults, a shipped `study` and the user's settings, each followed by its `budget`."""
+    given = dict(given)
+    study, budget = given.pop("study", None), given.pop("budget", None)
+    layers = [read_config(look_up(shipped_studies(), str(study), "shipped study"))] if study else []
+    merged = shipped = read_config(DEFAULTS)
+    budgets: dict[str, Any] = {}
+    for layer in (*layers, given):
+        own = layer.pop("budgets", None) or {}
+        if not isinstance(own, dict) or not all(isinstance(part, dict) for part in own.values()):
+            raise InputError("budgets: each budget is a name with the settings that it changes.")
+        budgets |= own
+        merged = _merge(_merge(merged, layer), own.get(budget, {}))
+    if budget is not None:
+        look_up({"full": {}, **budgets}, str(budget), "budget of this study")
+    # Someone who names only their own data means to study it, not the bundled scene.
+    named = given.get("datasets")
+    names = list(map(str, named)) if isinstance(named, Mapping) else []
+    if merged["experiments"] is shipped["experiments"] and names not in ([], ["indian-pines"]):
+        merged["experiments"] = [{"datasets": names}]
+    return merged
 
 
 def _merge(shipped: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,15 +110,6 @@ def _merge(shipped: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
                     for name, entry in entries.items()
                 }
             merged[key] = {**shipped[key], **entries}
-    # Someone who names only their own data means to study it, not the bundled scene.
-    if "experiments" not in given and isinstance(merged["datasets"], dict):
-        own = [
-            name
-            for name, entry in merged["datasets"].items()
-            if entry != shipped["datasets"].get(name)
-        ]
-        if own:
-            merged["experiments"] = [{"datasets": own}]
     return merged
 
 

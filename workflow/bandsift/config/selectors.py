@@ -37,6 +37,7 @@ class Hybrid(Search):
 class Floating(Method):
     estimator = "bandsift.selection.floating:FloatingSelector"
     n_bands: Count | None = None
+    classifier: Annotated[str, one_of(["knn", "svm"])] | None = None
     max_samples: SampleCap | None = None
 
 

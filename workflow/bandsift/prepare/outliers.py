@@ -6,18 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import IsolationForest
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from bandsift.errors import InputError
 from bandsift.validation import Seed
+
+DIRECTIONS = 128
 
 
 class ClassIsolationForest(BaseEstimator):
     """Marks the most easily isolated `share` of each class.
 
     One forest across classes would take a rare, distinct class for outliers. Classes with fewer
-    than `min_class_size` samples are spared.
+    than `min_class_size` samples are spared. The trees cut along random mixtures of the bands: a
+    cut along one band is blind to a fault that lies in the others.
 
     Attributes
     ----------
@@ -39,12 +42,16 @@ class ClassIsolationForest(BaseEstimator):
             raise InputError(f"share must be between 0 and 0.5, not {self.share}.")
         self.scores_ = np.full(len(labels), np.nan)
         self.outliers_ = np.zeros(len(labels), dtype=bool)
+        directions = check_random_state(self.random_state).normal(
+            size=(spectra.shape[1], DIRECTIONS)
+        )
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
             if self.share == 0 or len(members) < self.min_class_size:
                 continue
-            forest = IsolationForest(random_state=self.random_state).fit(spectra[members])
-            self.scores_[members] = -forest.score_samples(spectra[members])
+            mixtures = (spectra[members] - spectra[members].mean(axis=0)) @ directions
+            forest = IsolationForest(random_state=self.random_state).fit(mixtures)
+            self.scores_[members] = -forest.score_samples(mixtures)
             worst_first = members[np.argsort(-self.scores_[members], kind="stable")]
             self.outliers_[worst_first[: round(self.share * len(members))]] = True
         return self

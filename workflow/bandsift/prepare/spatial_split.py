@@ -9,7 +9,7 @@ from bandsift.prepare.splits import Division, Role
 GRIDS_TRIED = 6
 # The search's effort, as pixel-unit pairs visited: about a second, whatever the scene's size.
 EFFORT = 50_000_000
-MOST_RESTARTS = 30
+MOST_RESTARTS = 180
 MOST_STEPS = 100
 ENOUGH_PIXELS = 20
 
@@ -40,7 +40,7 @@ def spatial_split(
             names = cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1]
         units = np.unique(names if polygons is None else polygons, return_inverse=True)[1]
         layout = _Layout(classes, units, tree, gap, train)
-        attempts.append((*layout.search(random, EFFORT // n_grids), layout))
+        attempts.append((*layout.search(random, 1 / n_grids), layout))
     _, chosen, layout = max(attempts, key=lambda attempt: attempt[0])
     roles = np.where(layout.cover(chosen) == 0, Role.TEST, Role.UNUSED).astype(np.int8)
     roles[chosen[layout.units]] = Role.TRAIN
@@ -76,13 +76,13 @@ class _Layout:
         overall = np.abs(trained.sum(axis=-1) / len(self.classes) - self.train)
         return per_class.sum(axis=-1) - 100 * overall
 
-    def search(self, random: np.random.Generator, effort: int) -> tuple[float, NDArray[np.bool_]]:
+    def search(self, random: np.random.Generator, share: float) -> tuple[float, NDArray[np.bool_]]:
         """Climb from a random draw, then keep disturbing the best choice and climbing again."""
-        n_units = len(self.held)
+        n_units, effort = len(self.held), share * EFFORT
         best = (-np.inf, random.random(n_units) < self.train)
-        for _ in range(MOST_RESTARTS):
+        for _ in range(round(share * MOST_RESTARTS)):
             chosen = best[1].copy()
-            disturbed = random.random(n_units) < 0.25
+            disturbed = random.random(n_units) < max(0.25, 6 / n_units)
             chosen[disturbed] = random.random(disturbed.sum()) < self.train
             merit, steps = self._climb(chosen)
             if merit > best[0]:

@@ -124,7 +124,7 @@ def _misclassified(findings: Findings, scores: list[xr.Dataset]) -> pd.DataFrame
 
 
 def _confusion(findings: Findings, split: str, pipeline: Pipeline) -> Picture:
-    counts = sum(score.confusion.values for score in findings.scores_of(split, pipeline))
+    counts = np.sum([score.confusion for score in findings.scores_of(split, pipeline)], axis=0)
     return Picture(
         file_name("confusion", split, *pipeline),
         draw_confusion(counts, list(findings.classes.values())),

@@ -86,7 +86,7 @@ def draw_band_counts(rankings: Mapping[str, pd.DataFrame]) -> Figure:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_xlim(ranking.n_bands.min() / 1.7, ranking.n_bands.max() * 1.7)
-    handles = [Patch(color=colour) for colour in colours.values()]
+    handles: list = [Patch(color=colour) for colour in colours.values()]
     handles += [
         Line2D([], [], marker=marker, color="0.3", linestyle="") for marker in markers.values()
     ]

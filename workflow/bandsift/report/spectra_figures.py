@@ -94,7 +94,9 @@ def draw_embeddings(embeddings: xr.Dataset, classes: Mapping[int, str]) -> Figur
     colours = np.array(palette(len(classes)))[np.searchsorted(list(classes), embeddings.label)]
     for axes, method in zip(all_axes, embeddings.method.values, strict=True):
         points = embeddings.position.sel({"method": method}).values
-        axes.scatter(*points.T, 12, colours, linewidths=0, alpha=0.85, rasterized=True)
+        axes.scatter(
+            points[:, 0], points[:, 1], 12, colours, linewidths=0, alpha=0.85, rasterized=True
+        )
         axes.set(title=EMBEDDING_TITLES[method], xlabel="Component 1", ylabel="Component 2")
     _add_class_legend(figure, classes)
     return figure

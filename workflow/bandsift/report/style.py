@@ -50,18 +50,20 @@ def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> 
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
-def band_axis(result: xr.Dataset) -> tuple[NDArray, str]:
+def band_axis(result: xr.Dataset | xr.DataArray) -> tuple[NDArray, str]:
     """Where the bands lie along a plot, and that axis's label."""
     if "wavelength" in result.coords:
         return result.wavelength.values, "Wavelength (nm)"
     return result.band.values.astype(float), "Band number"
 
 
-def plot_spectra(axes: Axes, result: xr.Dataset, spectra: NDArray, **style: Any) -> list:
+def plot_spectra(
+    axes: Axes, result: xr.Dataset | xr.DataArray, spectra: NDArray, **style: Any
+) -> list:
     """Draw spectra `(n, band)` as lines that break where bands are missing."""
     positions, label = band_axis(result)
     steps = np.diff(positions)
-    gaps = np.flatnonzero(steps > 4 * np.median(steps)) + 1 if len(steps) else []
+    gaps = np.flatnonzero(steps > 4 * np.median(steps)) + 1 if len(steps) else np.empty(0, int)
     axes.set_xlabel(label)
     return axes.plot(
         np.insert(positions, gaps, np.nan), np.insert(spectra, gaps, np.nan, axis=1).T, **style

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
 from bandsift.errors import InputError
@@ -13,9 +12,8 @@ from bandsift.optimize.loop import SearchResult, minimize
 from bandsift.selection.base import Labelled
 from bandsift.selection.knn_accuracy import KnnAccuracy
 from bandsift.selection.objective import Fitness, Floats, Masks
+from bandsift.selection.varying import varying_bands
 from bandsift.validation import cap_samples
-
-ROUNDING = 1e-12
 
 
 class BandSearch:
@@ -37,7 +35,7 @@ class BandSearch:
         if max_samples is not None:
             check_scalar(max_samples, "max_samples", Integral, min_val=2)
         used = cap_samples(data.classes, data.groups, max_samples, random)
-        self._varies = _varying_bands(data.spectra[used])
+        self._varies = varying_bands(data.spectra[used])
         spectra = data.spectra[np.ix_(used, self._varies)]
         if n_bands is not None:
             check_scalar(n_bands, "n_bands", Integral, min_val=1)
@@ -86,12 +84,3 @@ class BandSearch:
         expanded = np.zeros((*masks.shape[:-1], len(self._varies)), dtype=bool)
         expanded[..., self._varies] = masks
         return expanded
-
-
-def _varying_bands(spectra: Floats) -> NDArray[np.bool_]:
-    # Preprocessing can leave rounding noise where zero is meant, so other bands set a scale too.
-    sizes = np.abs(spectra).max(axis=0)
-    varies = np.ptp(spectra, axis=0) > ROUNDING * np.maximum(sizes, np.median(sizes))
-    if not varies.any():
-        raise InputError("All training spectra are the same, so no band can be chosen.")
-    return varies

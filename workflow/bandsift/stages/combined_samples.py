@@ -22,7 +22,7 @@ def run(job: Job) -> None:
         for note in part.attrs["notes"].splitlines()
     ]
     positions = np.array([_locate_bands(parts[0], part) for part in parts])
-    shared = (positions >= 0).all(axis=0)
+    shared = positions.min(axis=0) >= 0
     if 2 * shared.sum() < len(shared):
         raise InputError(
             f"{', '.join(names)} have only {shared.sum()} of {len(shared)} bands in common. "

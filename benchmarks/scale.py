@@ -1,0 +1,56 @@
+"""Time and peak memory of every stage, from config to map, on flight lines of 0.5 and 5 GB."""
+
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.flight_line import command, configure, job_cost, write_flight_line
+from benchmarks.harness import parse_options, print_table
+
+COMMON = {"datasets": "line", "splits": "spatial", "repeats": 1}
+EXPERIMENTS = [
+    {**COMMON, "selectors": "floating", "classifiers": ["svm", "multiscale"]},
+    {**COMMON, "selectors": "even", "classifiers": "knn"},
+]
+# The largest job there can be: every band of every labelled pixel.
+TARGETS = ["results/line/report.html", "results/line/models/snv.all.knn.skops"]
+
+
+def measure(lines: int, samples: int, bands: int) -> dict[str, tuple[float, float]]:
+    """Each stage's slowest and largest job."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_flight_line(folder, lines, samples, bands)
+        configure(folder, experiments=EXPERIMENTS)
+        seconds = command(folder, "run", *TARGETS, "--cores", 2)
+        jobs = defaultdict(list)
+        for log in sorted((folder / "results").rglob("*.log"), key=lambda log: log.stat().st_mtime):
+            name = "export" if log.name.endswith(".skops.log") else log.stem
+            if log.parent.name == "line":
+                name = {"model": "export", "map": "map.tif"}.get(name, name)
+            jobs[name].append(job_cost(log))
+        stored = sum(path.stat().st_size for path in (folder / "results").rglob("*")) / 1e6
+        cube = (folder / "flight.raw").stat().st_size / 1e6
+        print(
+            f"A cube of {cube:,.0f} MB took {seconds:.0f} s, and left {stored:,.0f} MB of results."
+        )
+    return {name: tuple(map(max, zip(*costs, strict=True))) for name, costs in jobs.items()}
+
+
+def main() -> None:
+    quick = parse_options(__doc__).quick
+    sizes = {"quick": (240, 180, 40)} if quick else {"1×": (510, 600, 425), "10×": (5100, 600, 425)}
+    costs = {size: measure(*shape) for size, shape in sizes.items()}
+    rows = [
+        {
+            "Stage": stage,
+            **{f"{size} seconds": costs[size][stage][0] for size in sizes},
+            **{f"{size} MB": round(costs[size][stage][1]) for size in sizes},
+        }
+        for stage in next(iter(costs.values()))
+    ]
+    print_table("The slowest and the largest job of each stage, on two cores", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bandsift.example_trays import write_example
+from tests.pipeline.project import Project
+
+NAMES = {"synthetic-1": "<b>$x_1$", "synthetic-2": "=SUM(A1) 枣"}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    write_example(folder, varieties=2, trays_per_variety=3, fruits=8, bands=24)
+    sheet = pd.read_csv(folder / "captures.csv").replace({"label": NAMES})
+    sheet.to_csv(folder / "captures.csv", index=False)
+    config = {
+        "datasets": {"trays": {"captures": "captures.csv"}},
+        "splits": {"by-tray": {"method": "holdout", "column": "Tray"}},
+        "selectors": {"cars": {"runs": 10}},
+        "export": {"trays": "sg1/cars/plsda"},
+        "embeddings": ["pca", "tsne"],
+        "experiments": {
+            "datasets": "trays",
+            "splits": ["kennard-stone", "by-tray"],
+            "preprocess": "sg1",
+            "selectors": "cars",
+            "classifiers": "plsda",
+            "repeats": 1,
+        },
+        "predictions": {
+            "again": {
+                "dataset": "trays",
+                "input": sheet.scan[0],
+                "white": sheet.white[0],
+                "dark": sheet.dark[0],
+            }
+        },
+    }
+    project = Project(folder, config)
+    project.run()
+    return project
+
+
+def test_raw_trays_go_all_the_way_to_a_report_and_a_prediction(lab, tmp_path):
+    spectra = pd.read_csv(lab.results / "trays/spectra.csv")
+    truth = pd.read_csv(lab.folder / "truth.csv")
+    assert len(spectra) == len(truth) == 48
+    assert np.abs(spectra.iloc[:, -24:].to_numpy() - truth.iloc[:, -24:].to_numpy()).mean() < 0.01
+    assert len(list(lab.results.glob("trays/trays/*/overlay.png"))) == 6
+    assert len(pd.read_csv(lab.results / "predictions/again.csv").dropna()) == 8
+
+    page = (lab.results / "trays/report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;$x_1$" in page
+    assert "<b>" not in page
+    assert "枣" in page
+    assert page.count("The class coincides with “tray”") == 1
+    assert "a sensor must measure" in page or "sensor would still" in page
+    assert set(spectra.label) == {"<b>$x_1$", "'=SUM(A1) 枣"}
+    for name in ("embeddings", "cars", "calibration-and-prediction.by-tray"):
+        assert (lab.results / f"trays/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+    project = lab.copy_to(tmp_path / "more")
+    sheet = pd.read_csv(project.folder / "captures.csv")
+    for suffix in (".hdr", ".raw"):
+        original = (project.folder / sheet.scan[0]).with_suffix(suffix)
+        (project.folder / f"extra{suffix}").write_bytes(original.read_bytes())
+    sheet.loc[6] = {**sheet.iloc[0], "scan": "extra.hdr", "count": 9}
+    sheet.to_csv(project.folder / "captures.csv", index=False)
+    assert [job for job in project.planned() if "extract" in job] == [
+        "extract_tray trays/trays/extra"
+    ]
+    printed = project.run(succeeds=False)
+    assert "expected 9 objects, found 8. See results/trays/trays/extra/overlay.png" in printed
+    assert "Traceback" not in printed
+    assert (project.results / "trays/trays/extra/overlay.png").exists()
