@@ -37,10 +37,10 @@ class Pipeline:
         self, spectra: NDArray, surroundings: Surroundings | None = None
     ) -> tuple[NDArray, NDArray]:
         """Class codes and confidences. `surroundings` are required if `radius` is above 0."""
-        columns = self._preprocess(spectra)
+        columns = self.preprocess(spectra)
         if self._uses_features:
             assert surroundings is not None
-            around = surroundings.through(self._preprocess)
+            around = surroundings.through(self.preprocess)
             columns = self.features.transform(columns, surroundings=around)[:, self.selected]
         return self.classifier.classify(columns, **self.context(surroundings))
 
@@ -48,7 +48,7 @@ class Pipeline:
         """The keyword arguments that show the classifier its window, if it has one."""
         if surroundings is None or not getattr(self.classifier, "radius", 0):
             return {}
-        return {"surroundings": surroundings.through(self._preprocess)}
+        return {"surroundings": surroundings.through(self.preprocess)}
 
     @cached_property
     def _n_spectral(self) -> int:
@@ -65,7 +65,7 @@ class Pipeline:
             return np.ones(len(self.chain.sources_), dtype=bool)
         return self.selected[: self._n_spectral]
 
-    def _preprocess(self, spectra: NDArray) -> NDArray[np.float64]:
+    def preprocess(self, spectra: NDArray) -> NDArray[np.float64]:
         if not self.chain.steps_:
             return np.asarray(spectra, dtype=np.float64)
         whole = np.zeros((len(spectra), len(self.needed)))

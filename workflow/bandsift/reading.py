@@ -6,7 +6,6 @@ from typing import Any
 import xarray as xr
 
 from bandsift.files import atomic_path
-from bandsift.io.captures_mask import read_mask
 from bandsift.io.cube import open_cube
 from bandsift.io.panel import read_panel
 from bandsift.prepare.calibration import calibrate
@@ -28,6 +27,7 @@ def open_reflectance(path: Path, settings: dict[str, Any]) -> xr.DataArray:
 
 
 def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:
+    from bandsift.io.captures_mask import read_mask
     from bandsift.prepare.objects import extract_objects
 
     reflectance = open_reflectance(scan, settings)

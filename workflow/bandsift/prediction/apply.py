@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,26 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
-from bandsift.errors import InputError
-from bandsift.io.companions import format_of
+from bandsift.blocks import iter_blocks
+from bandsift.errors import InputError, offer_choices
+from bandsift.io.companions import files_of, format_of
 from bandsift.no_data import is_complete
 from bandsift.prediction.bands import plan_bands
-from bandsift.prediction.geotiff import UNSURE_COLOUR, UNSURE_NAME, Codes, write_map
 from bandsift.prediction.model import Model, load_model
+from bandsift.prediction.outputs import check_output, is_map, overlay_beside
 from bandsift.prediction.ranges import check_range, is_far
 from bandsift.prediction.scene import classify_scene
 from bandsift.reading import open_reflectance, read_tray, save_overlay
 from bandsift.report.spreadsheet import write_csv
 
 ROWS_CHECKED = 16
-TABLE_SETTINGS = ("sheet", "unit", "variable", "wavelengths")
+UNSURE_COLOUR = "#bbbbbb"
+TABLE_SETTINGS = ("variable", "wavelengths", "sheet", "unit")
+CUBE_SETTINGS = ("variable", "wavelengths", "white", "dark", "panel", "saturation")
+TRAY_SETTINGS = (*CUBE_SETTINGS, "mask", "objects")
+FILE_SETTINGS = ("white", "dark", "mask", "panel", "wavelengths")
 
 
 @dataclass
@@ -51,51 +58,73 @@ def predict_file(
     resample: bool = False,
     any_range: bool = False,
     unsure: float | None = None,
+    overwrite: bool = False,
     strip_rows: int | None = None,
     **reading: Any,
 ) -> Outcome:
     """Classify `source`, and write a map (.tif) or a row for each spectrum or object (.csv).
 
     Below a confidence of `unsure`, the class is "Unsure". `reading` says how to read the source:
-    `white`, `dark`, `mask`, `panel`, `saturation`, `variable`, `wavelengths`, `sheet` and `unit`.
+    `variable` and `wavelengths`; for a table `sheet` and `unit`; for a raw scan `white`, `dark`,
+    `panel` and `saturation`; and for a tray `mask` and `objects`.
     """
-    model = model if isinstance(model, Model) else load_model(model)
     source, output = Path(source), Path(output)
-    reading = {**model.about.reading, **{k: v for k, v in reading.items() if v is not None}}
-    if ("white" in reading) != ("dark" in reading):
-        raise InputError("Calibration needs both a white and a dark reference.")
-    job = _Prediction(model, resample, any_range, unsure or 0, Outcome())
-    tabular = is_table(source, model.about.trained_on)
-    if output.suffix.lower() in (".tif", ".tiff") and not tabular:
-        job.map_cube(open_reflectance(source, reading), output, strip_rows)
-    elif output.suffix.lower() != ".csv":
-        kinds = ".csv" if tabular else ".tif for a map, or .csv for a row for each object"
-        raise InputError(f"{output}: for {source}, the output's name must end in {kinds}.")
-    elif model.pipeline.radius:
+    reading = {key: value for key, value in reading.items() if value is not None}
+    files = {k: Path(v) for k in FILE_SETTINGS if isinstance(v := reading.get(k), str | PathLike)}
+    inputs = [part for path in (source, *files.values()) for part in files_of(path)]
+    check_output(output, inputs if isinstance(model, Model) else [*inputs, Path(model)], overwrite)
+    if not 0 <= (unsure or 0) <= 1:
+        raise InputError(f"unsure is {unsure}, but must be a confidence from 0 to 1.")
+
+    model = model if isinstance(model, Model) else load_model(model)
+    tabular = _is_table(source, model.about.trained_on)
+    if tabular and is_map(output):
+        raise InputError(f"{source} is read as a table, so the output's name must end in .csv.")
+    if model.pipeline.radius and not is_map(output):
         raise InputError(
             "This model looks at each pixel's neighbours, so it only maps cubes (.tif)."
         )
-    elif tabular:
-        from bandsift.io.table import load_table
+    _check_settings(reading, source, tabular, is_map(output))
+    settings = {**model.about.reading, **reading, **files}
 
-        table = load_table(source, sample=False, **{k: reading.get(k) for k in TABLE_SETTINGS})
-        job.label_rows(table.spectra, table.columns, output)
-    else:
-        objects = read_tray(source, reading)
-        columns = objects[["pixels", "row", "column"]].to_dataframe().round(1).reset_index()
-        job.label_rows(objects.spectra.assign_attrs(source=str(source)), columns, output)
-        save_overlay(objects, source.stem, overlay_beside(output))
+    job = _Prediction(model, resample, any_range, unsure or 0)
+    # The classifiers spread their own work over threads.
+    with threadpool_limits(1, "blas"):
+        if is_map(output):
+            job.map_cube(open_reflectance(source, settings), output, strip_rows)
+        elif tabular:
+            from bandsift.io.table import load_table
+
+            table = load_table(source, sample=False, **reading)
+            job.label_rows(table.spectra, table.columns, source, output)
+        else:
+            objects = read_tray(source, settings)
+            columns = objects[["pixels", "row", "column"]].to_dataframe().round(1).reset_index()
+            job.label_rows(objects.spectra, columns, source, output)
+            save_overlay(objects, source.stem, overlay_beside(output))
     return job.outcome
 
 
-def is_table(source: Path, trained_on: str) -> bool:
+def _is_table(source: Path, trained_on: str) -> bool:
     """A MAT file can be either, so it is taken to be what the model was trained on."""
     kind = format_of(source)
     return kind == "other" or (kind == "mat" and trained_on == "table")
 
 
-def overlay_beside(output: Path) -> Path:
-    return output.with_suffix(".overlay.png")
+def _check_settings(reading: dict[str, Any], source: Path, tabular: bool, mapping: bool) -> None:
+    """A setting that would be ignored is refused."""
+    job, known = (
+        ("reading a table", TABLE_SETTINGS)
+        if tabular
+        else ("mapping a cube", CUBE_SETTINGS)
+        if mapping
+        else ("reading a tray", TRAY_SETTINGS)
+    )
+    for key in reading:
+        if key not in known:
+            raise InputError(f"{source}: '{key}' has no use in {job}. {offer_choices(key, known)}")
+    if ("white" in reading) != ("dark" in reading):
+        raise InputError("Calibration needs both a white and a dark reference.")
 
 
 @dataclass
@@ -104,69 +133,78 @@ class _Prediction:
     resample: bool
     any_range: bool
     unsure: float
-    outcome: Outcome
+    outcome: Outcome = field(default_factory=Outcome)
 
     def map_cube(self, cube: xr.DataArray, output: Path, strip_rows: int | None) -> None:
-        about = self.model.about
+        from bandsift.prediction.geotiff import Codes, write_map
+
+        about, source = self.model.about, cube.attrs["source"]
         bands = plan_bands(about, cube, self.resample)
         cube = cube.isel(band=bands.indices)
-        rows = np.unique(np.linspace(0, cube.sizes["y"] - 1, ROWS_CHECKED).round().astype(int))
-        sampled = cube.isel(y=rows).values
-        self._check(bands.convert(sampled[is_complete(sampled)]), cube)
+
+        def spectra_in(values: NDArray) -> NDArray:
+            return bands.convert(values[is_complete(values)])
+
+        if not self.any_range:
+            rows = np.unique(np.linspace(0, cube.sizes["y"] - 1, ROWS_CHECKED).astype(int))
+            batches = (spectra_in(values) for _, values in iter_blocks(cube))
+            check_range(about, source, batches, spectra_in(cube.isel(y=rows).values))
 
         codes = Codes.beside(about.class_names)
         names, colours = dict(about.class_names), dict(about.colours)
         if self.unsure:
-            names[codes.unsure], colours[codes.unsure] = UNSURE_NAME, UNSURE_COLOUR
+            names[codes.unsure], colours[codes.unsure] = self._unsure_name, UNSURE_COLOUR
 
         def layers() -> Iterator[tuple[int, NDArray]]:
             for strip in classify_scene(
                 self.model.pipeline, cube, convert=bands.convert, strip_rows=strip_rows
             ):
                 confidence = self._temper(strip.spectra, strip.confidence)
-                classes = np.where(confidence < self.unsure, codes.unsure, strip.codes)
+                classes = strip.codes.astype(codes.dtype)
+                classes[confidence < self.unsure] = codes.unsure
                 for code, count in zip(*np.unique(classes, return_counts=True), strict=True):
                     self.outcome.counts[names[code]] += int(count)
                 self.outcome.blank += int((~strip.valid).sum())
                 both = np.full((2, *strip.valid.shape), codes.no_data, dtype=codes.dtype)
-                both[:, strip.valid] = classes, np.round(100 * confidence)
+                both[0][strip.valid], both[1][strip.valid] = classes, np.round(100 * confidence)
                 yield int(strip.rows[0]), both
             if not self.outcome.counts:
-                raise InputError(
-                    f"{cube.attrs['source']} has no pixel with data in all needed bands."
-                )
+                raise InputError(f"{source} has no pixel with data in all needed bands.")
 
         tags = {"DATASET": about.dataset, "PIPELINE": about.pipeline}
         write_map(output, cube, layers(), codes, names, colours, tags)
 
-    def label_rows(self, data: xr.DataArray, columns: pd.DataFrame, output: Path) -> None:
+    def label_rows(
+        self, data: xr.DataArray, columns: pd.DataFrame, source: Path, output: Path
+    ) -> None:
         about = self.model.about
-        bands = plan_bands(about, data, self.resample)
+        bands = plan_bands(about, data.assign_attrs(source=str(source)), self.resample)
         values = data.values[:, bands.indices]
         valid = is_complete(values)
         if not valid.any():
-            raise InputError(
-                f"{data.attrs['source']} has no spectrum or object with all needed bands."
-            )
+            raise InputError(f"{source} has no spectrum or object with data in all needed bands.")
         spectra = bands.convert(values[valid])
-        self._check(spectra, data)
+        if not self.any_range:
+            check_range(about, source, [spectra])
         codes, confidence = self.model.pipeline.classify(spectra)
         confidence = self._temper(spectra, confidence)
-        names = np.where(
-            confidence < self.unsure, UNSURE_NAME, [about.class_names[c] for c in codes]
-        )
-        self.outcome.counts.update(names.tolist())
+        names = pd.Series(codes).map(about.class_names)
+        names[confidence < self.unsure] = self._unsure_name
+        self.outcome.counts.update(names)
         self.outcome.blank = int((~valid).sum())
-        answers = pd.DataFrame(
-            {"predicted": names, "confidence": confidence.round(4)}, index=np.flatnonzero(valid)
-        )
+
+        answers = pd.DataFrame({"predicted": names, "confidence": confidence.round(4)})
+        answers.index = np.flatnonzero(valid)
+        while answers.columns.isin(columns.columns).any():
+            answers = answers.add_prefix("new_")
         if columns.columns.empty:
             columns = pd.DataFrame({"spectrum_number": np.arange(len(valid)) + 1})
-        write_csv(pd.concat([columns, answers], axis=1), output)
+        write_csv(columns.reset_index(drop=True).join(answers), output)
 
-    def _check(self, spectra: NDArray, data: xr.DataArray) -> None:
-        if not self.any_range:
-            check_range(self.model.about, spectra, data.attrs["source"])
+    @property
+    def _unsure_name(self) -> str:
+        is_taken = "unsure" in map(str.casefold, self.model.about.class_names.values())
+        return "Unsure (low confidence)" if is_taken else "Unsure"
 
     def _temper(self, spectra: NDArray, confidence: NDArray) -> NDArray:
         """A model knows nothing of spectra far from all that it has seen."""

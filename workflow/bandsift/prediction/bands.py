@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from bandsift.band_matching import match_wavelengths
 from bandsift.errors import InputError
-from bandsift.io.band_matching import match_wavelengths
 from bandsift.prediction.model import Description
 
 # A step this many times the usual one is a hole in the spectrum, not to be interpolated across.
@@ -29,29 +29,37 @@ class BandPlan:
 def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPlan:
     source = data.attrs.get("source", "The data")
     good = np.flatnonzero(data.coords.get("good", np.ones(data.sizes["band"])))
+    by_number = data.indexes["band"][good].get_indexer(about.bands)
     if about.wavelengths is None or "wavelength" not in data.coords:
         if data.sizes["band"] != about.file_bands:
-            lacks = "The model knows" if about.wavelengths is None else "The file gives"
+            cause = (
+                "The model knows no wavelengths, so bands can only match by number."
+                if about.wavelengths is None
+                else "The file gives no wavelengths: list them in a text file (--wavelengths)."
+            )
             raise InputError(
                 f"{source} has {data.sizes['band']} bands, and the model was trained on files of "
-                f"{about.file_bands}. {lacks} no wavelengths, so bands can only match by number."
+                f"{about.file_bands}. {cause}"
             )
-        found = data.indexes["band"][good].get_indexer(about.bands)
-        if (found < 0).any():
+        if (by_number < 0).any():
             raise InputError(
-                f"{source} lists band {about.bands[found.argmin()]} as bad; it is needed."
+                f"{source} lists band {about.bands[by_number.argmin()]} as bad, but the model "
+                "needs it. Train again on files that list it as bad too."
             )
-        return BandPlan(good[found])
+        return BandPlan(good[by_number])
 
     wanted, offered = np.array(about.wavelengths), data.wavelength.values[good]
+    # Where two spectrometers overlap, only their numbers tell bands of one wavelength apart.
+    if (by_number >= 0).all() and np.array_equal(offered[by_number], wanted):
+        return BandPlan(good[by_number])
     found = match_wavelengths(wanted, offered) if len(good) else np.full(len(wanted), -1)
     if (found >= 0).all():
         return BandPlan(good[found])
     if not resample or len(offered) < 2:
         raise InputError(
-            f"{source} lacks {(found < 0).sum()} of the model's {len(wanted)} wavelengths, or lists "
-            f"them as bad: {_some(wanted[found < 0])}. If it comes from another sensor, ask for "
-            "resampling (--resample), and expect a lower accuracy."
+            f"{source} lacks {(found < 0).sum()} of the model's {len(wanted)} wavelengths, or "
+            f"lists them as bad: {_some(wanted[found < 0])}. If it comes from another sensor, ask "
+            "for resampling (--resample), and expect a lower accuracy."
         )
     above = np.searchsorted(offered, wanted).clip(1, len(offered) - 1)
     steps = offered[above] - offered[above - 1]
@@ -63,8 +71,8 @@ def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPl
             f"{_some(wanted[unreachable])}, which the model needs. Train again without that "
             "range, using the `drop` preprocessing step."
         )
-    targets = np.where(found < 0, wanted, offered[found])
-    weights = np.array([np.interp(targets, offered, unit) for unit in np.eye(len(offered))])
+    places = np.where(found < 0, np.interp(wanted, offered, np.arange(len(offered))), found)
+    weights = (1 - np.abs(np.arange(len(offered))[:, None] - places)).clip(min=0)
     used = weights.any(axis=1)
     return BandPlan(good[used], weights[used])
 

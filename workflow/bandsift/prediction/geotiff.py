@@ -12,9 +12,12 @@ import xarray as xr
 from numpy.typing import NDArray
 from rasterio.errors import NotGeoreferencedWarning
 
+from bandsift.errors import InputError
 from bandsift.files import atomic_path, write_text
+from bandsift.prediction.outputs import legend_beside, overviews_beside
 
-UNSURE_NAME, UNSURE_COLOUR = "Unsure", "#bbbbbb"
+# The name, type and use of each column of a legend, as GDAL numbers them.
+LEGEND_COLUMNS = ("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8)
 
 
 class Codes(NamedTuple):
@@ -26,12 +29,15 @@ class Codes(NamedTuple):
 
     @classmethod
     def beside(cls, classes: Iterable[int]) -> "Codes":
-        classes = list(classes)
+        taken = set(classes)
         for dtype in ("uint8", "uint16", "int32"):
             limits = np.iinfo(dtype)
-            if limits.min <= min(classes) and max(classes) < limits.max - 1:
-                break
-        return cls(dtype, limits.max, limits.max - 1)
+            # Both layers share the no-data value, so it must not be a confidence.
+            spare = (value for value in range(limits.max, 100, -1) if value not in taken)
+            no_data, unsure = next(spare, None), next(spare, None)
+            if limits.min <= min(taken) and max(taken) <= limits.max and no_data and unsure:
+                return cls(dtype, no_data, unsure)
+        raise InputError(f"Class codes from {min(taken)} to {max(taken)} do not fit in 32 bits.")
 
 
 def write_map(
@@ -59,7 +65,7 @@ def write_map(
         "interleave": "band",
         "bigtiff": "if_safer",
     }
-    has_palette = codes.dtype != "int32"
+    rgb = {code: tuple(bytes.fromhex(colour[1:])) for code, colour in colours.items()}
     with (
         atomic_path(path) as scratch,
         warnings.catch_warnings(),
@@ -67,20 +73,18 @@ def write_map(
     ):
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         with rasterio.open(scratch.absolute(), "w", **profile) as image:
-            if has_palette:
-                image.write_colormap(
-                    1, {c: tuple(bytes.fromhex(h[1:])) for c, h in colours.items()}
-                )
+            if codes.dtype != "int32":
+                image.write_colormap(1, rgb)
             image.descriptions = ("class", "confidence (%)")
             image.update_tags(**tags)
             image.update_tags(1, **{f"CLASS_{code}": name for code, name in names.items()})
             for top, layers in strips:
                 image.write(layers, window=((top, top + layers.shape[1]), (0, image.width)))
         _read_back(scratch)
-    legend = path.with_name(f"{path.name}.aux.xml")
-    legend.unlink(missing_ok=True)
-    if has_palette:
-        write_text(legend, _category_names(names))
+        # Should the next step fail, better no legend than that of an earlier map.
+        legend_beside(path).unlink(missing_ok=True)
+        overviews_beside(path).unlink(missing_ok=True)
+    write_text(legend_beside(path), _legend(names, rgb))
 
 
 def _read_back(path: Path) -> None:
@@ -90,11 +94,23 @@ def _read_back(path: Path) -> None:
             image.read(window=window)
 
 
-def _category_names(names: Mapping[int, str]) -> str:
-    """The companion file from which GDAL and QGIS take a legend."""
+def _legend(names: Mapping[int, str], rgb: Mapping[int, tuple]) -> str:
+    """GDAL's companion file: a table of the classes, and for older programs a list of names."""
+    add = ElementTree.SubElement
     root = ElementTree.Element("PAMDataset")
-    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
-    categories = ElementTree.SubElement(band, "CategoryNames")
-    for code in range(max(names) + 1):
-        ElementTree.SubElement(categories, "Category").text = names.get(code, "")
+    band = add(root, "PAMRasterBand", band="1")
+    # The list has an entry for every code, and GDAL takes seconds to open a long one.
+    if min(names) >= 0 and max(names) <= 255:
+        categories = add(band, "CategoryNames")
+        for code in range(max(names) + 1):
+            add(categories, "Category").text = names.get(code, "")
+    table = add(band, "GDALRasterAttributeTable", tableType="thematic")
+    for index, column in enumerate(LEGEND_COLUMNS):
+        definition = add(table, "FieldDefn", index=str(index))
+        for tag, value in zip(("Name", "Type", "Usage"), column, strict=True):
+            add(definition, tag).text = str(value)
+    for index, code in enumerate(sorted(names)):
+        row = add(table, "Row", index=str(index))
+        for cell in (code, names[code], *rgb[code]):
+            add(row, "F").text = str(cell)
     return ElementTree.tostring(root, encoding="unicode")

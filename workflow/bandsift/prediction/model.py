@@ -1,15 +1,13 @@
-"""The model file: a skops archive of the fitted estimators, with a JSON member that describes them."""
+"""The model file: a skops archive of the fitted estimators, and a JSON member about them."""
 
 import io
 import json
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, BinaryIO, Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
-from bandsift import __version__
 from bandsift.errors import InputError
 from bandsift.files import atomic_path
 from bandsift.pipeline import Pipeline
@@ -31,15 +29,15 @@ class Description(BaseModel):
     trained_on: str  # scene, table or trays
     n_samples: int
     class_names: dict[int, str]
-    colours: dict[int, str]
+    colours: dict[int, Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]]
     bands: list[int]
     file_bands: int
     wavelengths: list[float] | None
     lowest: list[float]
     highest: list[float]
     brightness: tuple[float, float]  # the least and the most that a sample's mean magnitude was
-    # How raw scans were read: `panel`, `saturation` and `objects`.
-    reading: dict[str, Any]
+    # How raw scans were read. These are values, never paths: a model cannot point at a file.
+    reading: dict[Literal["panel", "saturation", "objects"], float | dict[str, Any]]
 
 
 class Model(NamedTuple):
@@ -56,22 +54,37 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | Path) -> Model:
-    """Read a model file. Nothing in it is run, and it can hold only bandsift's own estimators."""
+    """Read a model file. It can name only bandsift's own estimators and what skops trusts."""
     try:
-        with zipfile.ZipFile(path) as members:
-            if sum(member.file_size for member in members.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**30} GiB.")
-            about = json.loads(members.read(DESCRIPTION))
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(f"its format, {about['format_version']}, needs a newer bandsift.")
-        parts = load_estimators(Path(path).read_bytes())
-        return Model(Description.model_validate(about), Pipeline(**parts))
-    except InputError as error:
-        raise InputError(f"{path} cannot be loaded: {error}") from None
+        file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, ValidationError) as error:
+    try:
+        with file:
+            return _read_model(file)
+    except InputError as error:
+        raise InputError(f"{path} cannot be loaded: {error}") from None
+    # zipfile, json, numpy and skops each have many ways to fail on a damaged file.
+    except Exception as error:
         raise InputError(
             f"{path} is not a bandsift model, or is damaged. A run writes one as "
             "results/<dataset>/model.skops."
         ) from error
+
+
+def _read_model(file: BinaryIO) -> Model:
+    with zipfile.ZipFile(file) as members:
+        if sum(member.file_size for member in members.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**30} GiB.")
+        fields = json.loads(members.read(DESCRIPTION))
+    if fields["format_version"] > FORMAT_VERSION:
+        raise InputError(f"its format, {fields['format_version']}, needs a newer bandsift.")
+    about = Description.model_validate(fields)
+    file.seek(0)
+    pipeline = Pipeline(**load_estimators(file.read()))
+
+    per_band = about.bands, about.lowest, about.highest, about.wavelengths or about.bands
+    known = about.class_names.keys() & about.colours.keys()
+    if {*map(len, per_band)} != {pipeline.needed.sum()} or {*pipeline.classifier.classes_} - known:
+        raise InputError("its description does not fit its estimators. Export it again.")
+    return Model(about, pipeline)

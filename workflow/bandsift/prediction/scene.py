@@ -42,10 +42,16 @@ def classify_scene(
     columns = len(pipeline.needed) if pipeline.chain.steps_ else bands
     strip_rows = strip_rows or max(STRIP_VALUES // (width * max(columns, 32)), 8 * radius, 1)
     strip_rows = -(-strip_rows // step) * step
+    # A compressed file's tall chunks are unpacked for several strips at once.
+    chunk_rows = getattr(scene, "encoding", {}).get("preferred_chunks", {}).get("y", 1)
+    slab_rows = -(-chunk_rows // strip_rows) * strip_rows
     for top in track(range(0, height, strip_rows), "Classifying"):
+        if top % slab_rows == 0:
+            slab_top = max(top - radius, 0)
+            slab = np.asarray(scene[slab_top : min(top + slab_rows + radius, height), 0:width])
         rows = np.arange(top, min(top + strip_rows, height), step)
-        first, last = max(top - radius, 0), min(rows[-1] + radius + 1, height)
-        values = np.asarray(scene[first:last, 0:width])
+        first = max(top - radius, 0)
+        values = slab[first - slab_top : rows[-1] + radius + 1 - slab_top]
         own = values[top - first : rows[-1] - first + 1 : step, ::step]
         valid = is_complete(own)
         spectra = convert(own[valid])

@@ -1,0 +1,151 @@
+"""Tables and trays: a row for each spectrum or object."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+from bandsift.classification.knn import KNN
+from bandsift.classification.multiscale import MultiscaleClassifier
+from bandsift.errors import InputError
+from bandsift.example_trays import write_example
+from bandsift.pipeline import Pipeline
+from bandsift.prediction.apply import predict_file
+from bandsift.prediction.model import save_model
+from bandsift.preprocessing import SNV, Chain
+from tests.prediction.models import NAMES, TEN, WAVELENGTHS, draw_scene, fit_model, make_model
+
+CORNERS = draw_scene()[[0, 0, -1, -1], [0, -1, 0, -1]].astype(float).round(4)
+IDS = ["007", "é 2", "NA", "1e3"]
+
+
+def table(**columns):
+    spectra = pd.DataFrame(CORNERS, columns=WAVELENGTHS.astype(int))
+    return pd.concat([pd.DataFrame(columns), spectra], axis=1)
+
+
+def predict(model, source, **options):
+    output = source.with_name("answers.csv")
+    predict_file(model, source, output, overwrite=True, **options)
+    return pd.read_csv(output, dtype=str, keep_default_na=False)
+
+
+SAVERS = {
+    "plain.csv": lambda t, p: t.to_csv(p, index=False),
+    "german.CSV": lambda t, p: t.to_csv(p, index=False, sep=";", decimal=",", encoding="cp1252"),
+    "unicode.txt": lambda t, p: t.to_csv(p, index=False, sep="\t", encoding="utf-16"),
+    "titled.csv": lambda t, p: p.write_bytes(f"Field day\n\n{t.to_csv(index=False)}\n\n".encode()),
+    "workbook.xlsx": lambda t, p: t.to_excel(p, index=False),
+    "ten-bands.csv": lambda t, p: t.iloc[:, [0, *TEN[::-1] + 1]].to_csv(p, index=False),
+    "transposed.csv": lambda t, p: t.set_index("id").T.to_csv(p, index_label="wavelength"),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_table_as_users_save_it(model, tmp_path, name):
+    SAVERS[name](table(id=IDS), tmp_path / name)
+    answers = predict(model, tmp_path / name)
+    assert answers.iloc[:, 0].tolist() == IDS
+    assert answers.predicted.tolist() == list(NAMES.values())
+    expected = model.pipeline.classifier.classify(CORNERS[:, TEN])[1]
+    np.testing.assert_allclose(answers.confidence.astype(float), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("columns", [{"id": IDS}, {}])
+def test_a_single_spectrum(model, tmp_path, columns):
+    table(**columns)[1:2].to_csv(tmp_path / "one.csv", index=False)
+    assert predict(model, tmp_path / "one.csv").predicted.tolist() == ["soy"]
+
+
+def test_a_mat_file_is_a_table_to_a_model_of_tables(tmp_path):
+    scipy.io.savemat(tmp_path / "new.mat", {"X": CORNERS, "wavelength": WAVELENGTHS})
+    answers = predict(fit_model(trained_on="table"), tmp_path / "new.mat")
+    assert answers.predicted.tolist() == list(NAMES.values())
+    assert answers.spectrum_number.tolist() == list("1234")
+
+
+def test_gaps_and_strays_keep_their_rows(model, tmp_path):
+    spectra = table(id=IDS, confidence=list("wxyz"))
+    spectra.loc[0, WAVELENGTHS[TEN[0]]] = spectra.loc[1, WAVELENGTHS[0]] = np.nan
+    spectra.iloc[2, 2:] *= 100
+    spectra.to_csv(tmp_path / "new.csv", index=False)
+    answers = predict(model, tmp_path / "new.csv", unsure=0.1)
+    assert answers.new_predicted.tolist() == ["", "soy", "Unsure", "grass"]
+    assert answers.new_confidence[[0, 2]].tolist() == ["", "0.0"]
+    assert answers.confidence.tolist() == list("wxyz")
+
+
+def test_text_stays_text(tmp_path):
+    model = fit_model(names={-1: "=SUM(A1)", 0: "<b>", 5: '小麦, "é"', 9: "unsure"})
+    table(id=["@cmd", "b", "c", "d"]).to_csv(tmp_path / "new.csv", index=False)
+    answers = predict(model, tmp_path / "new.csv")
+    assert answers.predicted.tolist() == ["'=SUM(A1)", "<b>", '小麦, "é"', "unsure"]
+    assert answers.id[0] == "'@cmd"
+    doubtful = predict(model, tmp_path / "new.csv", unsure=1)
+    assert set(doubtful.predicted) == {"Unsure (low confidence)"}
+
+
+def test_what_cannot_apply_to_a_table_is_refused(model, tmp_path):
+    source = tmp_path / "new.csv"
+    table(id=IDS).to_csv(source, index=False)
+    with pytest.raises(InputError, match="neighbours"):
+        predict(fit_model(classifier=MultiscaleClassifier(radius=2)), source)
+    with pytest.raises(InputError, match=r"must end in \.csv"):
+        predict_file(model, source, tmp_path / "map.tif")
+    with pytest.raises(InputError, match="'white' has no use in reading a table"):
+        predict(model, source, white=source, dark=source)
+    with pytest.raises(InputError, match="Did you mean 'sheet'"):
+        predict(model, source, shet="one")
+    with pytest.raises(InputError, match="from 0 to 1"):
+        predict(model, source, unsure=60)
+
+
+@pytest.fixture(scope="module")
+def trays(tmp_path_factory):
+    """The example's folder and truth, with a model that recalls each fruit's true spectrum."""
+    folder = write_example(tmp_path_factory.mktemp("trays"), varieties=2, fruits=6).parent
+    truth = pd.read_csv(folder / "truth.csv")
+    spectra, wavelengths = truth.iloc[:, 5:].to_numpy(), truth.columns[5:].to_numpy(float)
+    labels, names = pd.factorize(truth.label)
+    chain = Chain([SNV()], wavelengths).fit(spectra)
+    classifier = KNN(1).fit(chain.transform(spectra), labels)
+    pipeline = Pipeline(chain, None, np.ones(len(wavelengths), bool), classifier)
+    model = make_model(
+        spectra, labels, wavelengths, pipeline, dict(enumerate(names)), trained_on="trays"
+    )
+    references = {name: folder / "day3" / f"{name}.hdr" for name in ("white", "dark")}
+    return folder, truth, model, references
+
+
+@pytest.mark.parametrize("scan", ["day3/tray05.hdr", "day3/tray06.hdr"])
+def test_a_raw_tray_gives_a_row_for_each_object(trays, scan):
+    folder, truth, model, references = trays
+    answers, truth = predict(model, folder / scan, **references), truth[truth.scan == scan]
+    assert list(answers) == ["object", "pixels", "row", "column", "predicted", "confidence"]
+    assert answers.object.tolist() == list("123456")
+    centres = ["row", "column"]
+    np.testing.assert_allclose(answers[centres].astype(float), truth[centres], atol=1.5)
+    assert answers.predicted.tolist() == truth.label.tolist()
+    assert (folder / "day3/answers.overlay.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_tray_needs_both_its_references(trays):
+    folder, _, model, references = trays
+    with pytest.raises(InputError, match="--white, --dark"):
+        predict(model, folder / "day3/tray05.hdr")
+    with pytest.raises(InputError, match="both a white and a dark"):
+        predict(model, folder / "day3/tray05.hdr", white=references["white"])
+
+
+def test_a_tray_is_read_as_it_was_in_training(trays):
+    folder, _, model, references = trays
+    curve = {"dims": ["wavelength"], "data": [0.01, 0.01]}
+    curve["coords"] = {"wavelength": {"dims": ["wavelength"], "data": [300, 1100]}}
+    for reading, message in [
+        ({"objects": {"min_pixels": 5000}}, "no spectrum or object"),
+        ({"panel": curve}, "holds values from 0.00"),
+    ]:
+        about = model.about.model_copy(update={"reading": reading})
+        save_model(model._replace(about=about), folder / "model.skops")
+        with pytest.raises(InputError, match=message):
+            predict(folder / "model.skops", folder / "day3/tray05.hdr", **references)
