@@ -1,6 +1,5 @@
 # The table of contents. Settings are in config/config.yaml, and all logic is in workflow/bandsift/.
 from bandsift.planning.runner import Runner
-from bandsift.planning.scheduler import stop_idle_wakeups
 
 runner = Runner(workflow, config)
 plan = runner.plan
@@ -22,11 +21,16 @@ rule all:
         plan.predictions(PREDICTION),
         plan.files(SUMMARY),
         plan.cluster_files(CLUSTER_SUMMARY),
+        FAULTS,
 
 
 onstart:
-    stop_idle_wakeups(workflow)
+    runner.start()
 
 
 onsuccess:
-    runner.print_headlines(HEADLINE)
+    runner.finish()
+
+
+onerror:
+    runner.finish()

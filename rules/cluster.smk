@@ -99,11 +99,13 @@ rule summarise_clusters:
     """Write one row of scores for each clustering run."""
     input:
         runner.sources("summarise_clusters"),
+        FAULTS,
         clusters=plan.cluster_files(CLUSTERS),
     output:
         table=CLUSTER_SUMMARY,
     log:
         "results/clustering.log",
+    localrule: True
     resources:
         **runner.resources("summarise_clusters"),
     run:

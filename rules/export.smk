@@ -9,6 +9,7 @@ checkpoint choose_pipeline:
         name=CHOSEN_NAME,
     log:
         DATASET + "/choice.log",
+    localrule: True
     resources:
         **runner.resources("choose_pipeline"),
     run:

@@ -7,6 +7,8 @@ rule select_bands:
         result=SELECTION,
     log:
         SELECTOR + "/selection.log",
+    group:
+        runner.group("select_bands")
     threads: runner.threads(SELECTION)
     resources:
         **runner.resources("select_bands"),
@@ -26,6 +28,8 @@ rule train_classifier:
         result=MODEL,
     log:
         CLASSIFIER + "/model.log",
+    group:
+        runner.group("train_classifier")
     threads: runner.threads(MODEL)
     resources:
         **runner.resources("train_classifier"),
@@ -46,6 +50,8 @@ rule score_model:
         result=SCORES,
     log:
         CLASSIFIER + "/scores.log",
+    group:
+        runner.group("score_model")
     resources:
         **runner.resources("score_model"),
     run:

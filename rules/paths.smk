@@ -36,6 +36,8 @@ EMBEDDINGS = DATASET + "/embeddings.nc"
 REPORT = DATASET + "/report.html"
 HEADLINE = DATASET + "/headline.txt"
 SUMMARY = "results/summary.csv"
+NEVER_MADE = ".snakemake/bandsift/no-faults"
+FAULTS = [NEVER_MADE] if plan.faults else []
 
 
 wildcard_constraints:

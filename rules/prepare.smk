@@ -8,6 +8,8 @@ rule split_samples:
         result=SPLIT,
     log:
         REPEAT + "/split.log",
+    group:
+        runner.group("split_samples")
     resources:
         **runner.resources("split_samples"),
     run:
@@ -24,6 +26,8 @@ rule find_outliers:
         result=OUTLIERS,
     log:
         REPEAT + "/outliers.log",
+    group:
+        runner.group("find_outliers")
     resources:
         **runner.resources("find_outliers"),
     run:
@@ -46,6 +50,8 @@ rule preprocess_spectra:
         result=TRAINING,
     log:
         PREPROCESS + "/training.log",
+    group:
+        runner.group("preprocess_spectra")
     resources:
         **runner.resources("preprocess_spectra"),
     run:

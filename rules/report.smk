@@ -104,11 +104,13 @@ rule summarise_study:
     """Write one row of scores for each run."""
     input:
         runner.sources("summarise_study"),
+        FAULTS,
         scores=plan.files(SCORES),
     output:
         table=SUMMARY,
     log:
         "results/summary.log",
+    localrule: True
     resources:
         **runner.resources("summarise_study"),
     run:

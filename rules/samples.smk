@@ -1,3 +1,13 @@
+rule fail_for_faults:
+    """Make the run end as a failure, when a dataset had to be left out."""
+    output:
+        NEVER_MADE,
+    retries: 0
+    localrule: True
+    run:
+        runner.fail()
+
+
 rule download_scene:
     """Fetch a public scene into the cache that all projects share."""
     input:
@@ -22,6 +32,8 @@ rule extract_tray:
         overlay=TRAY + "/overlay.png",
     log:
         TRAY + "/objects.log",
+    group:
+        runner.group("extract_tray")
     resources:
         **runner.resources("extract_tray"),
     run:

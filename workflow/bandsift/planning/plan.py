@@ -6,7 +6,7 @@ from typing import Any
 from bandsift.config.study import CLUSTERS, FINAL, Prediction, Run, Study
 from bandsift.errors import InputError, look_up
 from bandsift.io.companions import format_of
-from bandsift.planning.sources import Sources
+from bandsift.planning.sources import Sources, files_among
 
 INNER_FOLDS = 3
 # The most trustworthy kind of split that a dataset has is the one that chooses its model.
@@ -14,18 +14,27 @@ LEADING_METHODS = ("holdout", "given", "spatial", "random", "kennard-stone")
 
 
 class Plan:
-    """Built once as Snakemake starts. Faults in the data's description surface here."""
+    """Built once as Snakemake starts. A dataset with faulty files is left out, in `faults`."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
         everything = study.runs()
+        self.sources = Sources(
+            study,
+            dict.fromkeys(run.dataset for run in everything),
+            {run.dataset for run in everything if run.split != CLUSTERS},
+        )
+        self.faults = dict(self.sources.faults)
+        everything = [run for run in everything if run.dataset not in self.faults]
+        if self.faults and not everything:
+            raise InputError("\n".join(dict.fromkeys(self.faults.values())))
+        self._predictions = dict(filter(self._can_predict, study.predictions.items()))
         self.datasets = list(dict.fromkeys(run.dataset for run in everything))
         self.runs = [run for run in everything if run.split != CLUSTERS]
         self.clusterings = [run for run in everything if run.split == CLUSTERS]
         self._runs_of: dict[str, list[Run]] = {dataset: [] for dataset in self.datasets}
         for run in self.runs:
             self._runs_of[run.dataset].append(run)
-        self.sources = Sources(study, self.datasets, {run.dataset for run in self.runs})
         for dataset, split in {run[:2] for run in self.runs}:
             if study.splits[split].method == "given" and not self.sources.has_test_map(dataset):
                 raise InputError(
@@ -89,7 +98,7 @@ class Plan:
         """A map for a cube given to a scene's model, and a table for everything else."""
         return [
             pattern.format(prediction=name, suffix="tif" if self._maps(entry) else "csv")
-            for name, entry in self.study.predictions.items()
+            for name, entry in self._predictions.items()
         ]
 
     def model_for(self, prediction: str, chosen: str, named: str) -> str:
@@ -107,6 +116,15 @@ class Plan:
         if named := self.study.export.get(dataset):
             return [Run(dataset, split, "1", *named.split("/"))]
         return self.select(dataset=dataset, split=split, repeat="1")
+
+    def _can_predict(self, entry: tuple[str, Prediction]) -> bool:
+        name, prediction = entry
+        try:
+            files_among(prediction.model_dump().values())
+        except InputError as error:
+            self.faults[f"predictions.{name}"] = str(error)
+            return False
+        return prediction.dataset not in self.faults
 
     def _maps(self, prediction: Prediction) -> bool:
         return self.study.is_scene(prediction.dataset) and format_of(prediction.input) != "other"

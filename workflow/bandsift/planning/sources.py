@@ -25,22 +25,32 @@ BUNDLED = {
 
 
 class Sources:
-    """The recipes of the studied datasets, and of the members of combined ones."""
+    """The recipes of the studied datasets, and of the members of combined ones.
+
+    A dataset whose files cannot be listed has no recipe, and `faults` says why.
+    """
 
     def __init__(self, study: Study, studied: Iterable[str], classified: Iterable[str]) -> None:
         need_labels = {member for name in classified for member in study.members(name)}
         self._samples: dict[str, Recipe] = {}
         self._trays: dict[str, dict[str, Recipe]] = {}
-        for name in dict.fromkeys(n for each in studied for n in (each, *study.members(each))):
+        self.faults: dict[str, str] = {}
+        for name in dict.fromkeys(n for each in studied for n in (*study.members(each), each)):
             dataset = study.datasets[name]
-            if isinstance(dataset, Combined):
-                self._samples[name] = Recipe("combined_samples", dataset.model_dump())
-            elif isinstance(dataset, Trays):
-                self._samples[name], self._trays[name] = _list_trays(dataset)
-            elif isinstance(dataset, Table):
-                self._samples[name] = _table_source(dataset, name in need_labels)
-            else:
-                self._samples[name] = _scene_source(name, dataset, study.catalog)
+            public = _find_public(name, dataset, study.catalog)
+            try:
+                if isinstance(dataset, Combined):
+                    if fault := next(filter(None, map(self.faults.get, dataset.combine)), None):
+                        raise InputError(fault)
+                    self._samples[name] = Recipe("combined_samples", dataset.model_dump())
+                elif isinstance(dataset, Trays):
+                    self._samples[name], self._trays[name] = _list_trays(dataset)
+                elif isinstance(dataset, Table):
+                    self._samples[name] = _table_source(dataset, name in need_labels)
+                else:
+                    self._samples[name] = _scene_source(dataset, public)
+            except InputError as error:
+                self.faults[name] = str(error)
 
     def samples(self, dataset: str) -> Recipe:
         return look_up(self._samples, dataset, "studied dataset")
@@ -60,19 +70,24 @@ class Sources:
         return "test_labels" in (settings["public"].files if "public" in settings else settings)
 
 
-def _scene_source(name: str, dataset: Dataset, catalog_file: Path | None) -> Recipe:
-    settings = dataset.model_dump(exclude={"scene"}, exclude_none=True)
-    if isinstance(dataset, PublicScene) and dataset.scene in BUNDLED:
-        settings |= BUNDLED[dataset.scene]
-    elif isinstance(dataset, PublicScene):
-        catalog = read_catalog(catalog_file)
-        if dataset.scene not in catalog:
-            raise InputError(
-                f"datasets.{name}.scene: unknown name '{dataset.scene}'. "
-                + offer_choices(dataset.scene, [*BUNDLED, *catalog])
-            )
-        # The entry goes as an object, which a recipe knows by its content and not its mirrors.
-        settings["public"] = catalog[dataset.scene]
+def _find_public(name: str, dataset: Dataset, catalog_file: Path | None) -> dict[str, Any]:
+    """The settings that a public scene's name stands for. A wrong name is the config's fault."""
+    if not isinstance(dataset, PublicScene):
+        return {}
+    if dataset.scene in BUNDLED:
+        return BUNDLED[dataset.scene]
+    catalog = read_catalog(catalog_file)
+    if dataset.scene not in catalog:
+        raise InputError(
+            f"datasets.{name}.scene: unknown name '{dataset.scene}'. "
+            + offer_choices(dataset.scene, [*BUNDLED, *catalog])
+        )
+    # The entry goes as an object, which a recipe knows by its content and not its mirrors.
+    return {"public": catalog[dataset.scene]}
+
+
+def _scene_source(dataset: Dataset, public: dict[str, Any]) -> Recipe:
+    settings = dataset.model_dump(exclude={"scene"}, exclude_none=True) | public
     return Recipe("scene_samples", settings, sources=files_among(settings.values()))
 
 

@@ -10,12 +10,15 @@ run with a mistaken config loses nothing.
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from bandsift.files import atomic_path
+from bandsift.errors import InputError
+from bandsift.files import write_text
 
 STATE = Path(".snakemake/bandsift")
 # A folder, because Snakemake forgives a newer file whose checksum has not changed.
@@ -42,22 +45,40 @@ def digest(path: Path) -> str:
 
 @cache
 def _digest(path: Path, size: int, times: str) -> str:
+    if size <= REMEMBER_ABOVE_BYTES:
+        return _read_digest(path)
     memo = STATE / "digests" / hashlib.sha256(bytes(path.resolve())).hexdigest()
     identity = f"{size} {times}"
-    with suppress(FileNotFoundError):
-        remembered_for, _, remembered = memo.read_text().partition(":")
-        if remembered_for == identity and remembered:
-            return remembered
-    with path.open("rb") as file:
-        value = hashlib.file_digest(file, "sha256").hexdigest()
-    if size > REMEMBER_ABOVE_BYTES:
-        with atomic_path(memo) as scratch:
-            scratch.write_text(f"{identity}:{value}")
+    if remembered := _read_sealed(memo).get(identity):
+        return remembered
+    value = _read_digest(path)
+    with suppress(OSError):  # It only saves time.
+        _write_sealed(memo, {identity: value})
     return value
+
+
+def _read_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:
     return {path.as_posix(): digest(path) for path in paths}
+
+
+def verify_inputs(paths: Iterable[Path]) -> dict[str, str]:
+    """Digests of a job's inputs, read afresh: a failing disk changes bytes but no file time."""
+    found = {}
+    for path in dict.fromkeys(paths):
+        name, stamp = path.as_posix(), stamp_of([path])
+        found[name] = _read_digest(path)
+        if _read_sealed(stamp).get("outputs", found).get(name, found[name]) != found[name]:
+            stamp.unlink(missing_ok=True)
+            raise InputError(
+                f"{path} has changed since it was written. "
+                "Run the same command again, and it will be computed afresh."
+            )
+    return found
 
 
 def stamp_of(outputs: Sequence[Path]) -> Path:
@@ -72,34 +93,58 @@ def write_stamp(outputs: Sequence[Path], fingerprint: str, inputs: dict[str, str
         "outputs": digests(outputs),
         "made": max(path.stat().st_mtime_ns for path in outputs),
     }
-    with atomic_path(stamp_of(outputs)) as scratch:
-        scratch.write_text(json.dumps(stamp))
+    _write_sealed(stamp_of(outputs), stamp)
 
 
-def date_results(outputs: Sequence[Path], fingerprint: str) -> None:
-    """Date a job's results so that Snakemake reruns it exactly when they are stale."""
-    made = _time_made_if_current(outputs, fingerprint)
-    time = made or STALE_TIME * 10**9
-    # Snakemake dates a folder by a hidden file in it.
+def date_results(
+    outputs: Sequence[Path], fingerprint: str, inputs: Iterable[Path], *, all_known: bool = True
+) -> None:
+    """Date a job's results so that Snakemake reruns it exactly when they are stale.
+
+    A job that waits for a checkpoint knows only some of its `inputs`, and these decide the rest.
+    """
+    stamp = _read_sealed(stamp_of(outputs))
+    wanted, read = {path.as_posix() for path in inputs}, set(stamp.get("inputs", ()))
+    is_current = (
+        stamp.get("fingerprint") == fingerprint
+        and (wanted == read if all_known else wanted <= read)
+        and files_match_stamp(outputs)
+    )
+    time = stamp["made"] if is_current else STALE_TIME * 10**9
+    # Snakemake dates a folder by a hidden file in it, and a link by the link itself.
     for path in (path / ".snakemake_timestamp" if path.is_dir() else path for path in outputs):
         try:
-            if path.stat().st_mtime_ns != time:
-                os.utime(path, ns=(time, time))
+            if path.lstat().st_mtime_ns != time:
+                os.utime(path, ns=(time, time), follow_symlinks=False)
         except FileNotFoundError:
             continue
         except PermissionError:
             # Only its owner may date a file, but in a shared folder a colleague may remove it.
-            if not made:
+            if not is_current:
                 path.unlink()
 
 
-def _time_made_if_current(outputs: Sequence[Path], fingerprint: str) -> int | None:
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        stamp = json.loads(stamp_of(outputs).read_bytes())
-        if (
-            stamp["fingerprint"] == fingerprint
+def files_match_stamp(outputs: Sequence[Path]) -> bool:
+    """Whether a job's results, and the files that it read, are still as it left them."""
+    stamp = _read_sealed(stamp_of(outputs))
+    with suppress(OSError):
+        return (
+            bool(stamp)
             and stamp["outputs"] == digests(outputs)
             and stamp["inputs"] == digests(map(Path, stamp["inputs"]))
-        ):
-            return int(stamp["made"])
-    return None
+        )
+    return False
+
+
+def _write_sealed(path: Path, record: dict[str, Any]) -> None:
+    text = json.dumps(record)
+    write_text(path, f"{text}\n{zlib.crc32(text.encode())}")
+
+
+def _read_sealed(path: Path) -> dict[str, Any]:
+    """The record in a file, which is empty if the file is missing or damaged."""
+    with suppress(OSError):
+        text, _, seal = path.read_bytes().partition(b"\n")
+        if text and seal == b"%d" % zlib.crc32(text):
+            return json.loads(text)
+    return {}
