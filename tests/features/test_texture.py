@@ -120,4 +120,6 @@ def test_joined_features_are_the_parts_in_order_and_named(switches):
     names = list(joined.get_feature_names_out(["450 nm", "550 nm", "650 nm"]))
     assert len(set(names)) == found.shape[1]
     assert (names[0] == "450 nm") == switches[0]
+    table = joined.set_output(transform="pandas").transform(spectra, scene)
+    assert_array_equal(table, found)
     assert (f"GLRLM PC3 {STATISTICS[0]}" in names) == switches[1]

@@ -50,7 +50,10 @@ class WindowTransformer(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray:
         check_is_fitted(self)
         spectra = validate_data(self, X, dtype=np.float64, reset=False)
-        return scene_for(self, spectra, surroundings).describe(self.radius, self._describe)
+        return self._transform(spectra, scene_for(self, spectra, surroundings))
+
+    def _transform(self, spectra: NDArray[np.float64], scene: Surroundings) -> NDArray:
+        return scene.describe(self.radius, self._describe)
 
     def fit_transform(
         self,

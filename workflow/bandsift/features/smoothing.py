@@ -2,7 +2,7 @@
 
 import numba
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
 
 from bandsift.features.base import WindowTransformer, map_rows
@@ -56,13 +56,10 @@ def mean_within_edges(
 
 def _mean(values: NDArray, guide: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
     profile = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sd) ** 2)
-    arrays = [_doubles(array) for array in (values, guide, np.outer(profile, profile))]
+    weights = np.outer(profile, profile)
+    values, guide = (np.ascontiguousarray(array, dtype=np.float64) for array in (values, guide))
     corners = np.ascontiguousarray(positions - radius)
-    return map_rows(lambda part: _weighted_means(*arrays, part), corners)
-
-
-def _doubles(array: ArrayLike) -> NDArray[np.float64]:
-    return np.ascontiguousarray(array, dtype=np.float64)
+    return map_rows(lambda part: _weighted_means(values, guide, weights, part), corners)
 
 
 @numba.njit(nogil=True, cache=True)

@@ -28,10 +28,6 @@ class SpatialFeatures(OneToOneFeatureMixin, WindowTransformer):
     def radius(self) -> int:  # type: ignore[override]
         return max((part.radius for part in self._make_parts()), default=0)
 
-    def transform(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray:
-        features = super().transform(X, surroundings)
-        return np.hstack([np.asarray(X, dtype=np.float64), features]) if self.spectrum else features
-
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         bands = super().get_feature_names_out(input_features)
         names = [part.get_feature_names_out() for part in self.parts_]
@@ -50,6 +46,10 @@ class SpatialFeatures(OneToOneFeatureMixin, WindowTransformer):
 
     def _learn(self, spectra: NDArray[np.float64], scene: Surroundings) -> None:
         self.parts_ = [part.fit(spectra, surroundings=scene) for part in self._make_parts()]
+
+    def _transform(self, spectra: NDArray[np.float64], scene: Surroundings) -> NDArray:
+        features = super()._transform(spectra, scene)
+        return np.hstack([spectra, features]) if self.spectrum else features
 
     def _describe(self, tile: Tile) -> NDArray[np.float64]:
         nothing = np.empty((len(tile.positions), 0))
