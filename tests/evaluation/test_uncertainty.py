@@ -48,3 +48,8 @@ def test_equal_methods_are_rarely_called_different():
         first, second = ([Trial(t, own[t], 70) for t in tests] for own in right)
         alarms += estimate_difference(first, second, np.arange(100)).p < 0.05
     assert alarms <= 14
+
+
+def test_methods_that_always_agree_are_not_certainly_equal():
+    same = [trial(np.arange(60) < 50)]
+    assert estimate_difference(same, same, np.arange(60)) == (0, -0.05, 0.05, 1)

@@ -1,7 +1,9 @@
 """Errors that are the user's to fix."""
 
+import math
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from numbers import Integral
 from typing import TypeVar
 
 Entry = TypeVar("Entry")
@@ -25,3 +27,9 @@ def look_up(entries: Mapping[str, Entry], name: str, kind: str) -> Entry:
     if name not in entries:
         raise InputError(f"'{name}' is no {kind}. {offer_choices(name, entries)}")
     return entries[name]
+
+
+def check_count(setting: str, value: object, least: int, most: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{setting} must be a whole number {limits}, not {value!r}.")

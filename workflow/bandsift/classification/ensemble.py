@@ -9,7 +9,7 @@ from bandsift.classification.base import Classifier
 from bandsift.classification.bayes import NaiveBayes
 from bandsift.classification.knn import KNN
 from bandsift.classification.svm import SVM
-from bandsift.optimize.loop import check_count
+from bandsift.errors import check_count
 from bandsift.threads import map_threads
 from bandsift.validation import Seed, assign_folds, encode_groups
 

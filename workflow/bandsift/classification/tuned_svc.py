@@ -12,8 +12,8 @@ from bandsift.classification.base import Classifier
 from bandsift.classification.svm import SVM
 from bandsift.classification.svm_folds import SvmErrors
 from bandsift.classification.svm_grid import Grid
-from bandsift.errors import InputError, offer_choices
-from bandsift.optimize.loop import SearchResult, check_count, minimize
+from bandsift.errors import InputError, check_count, offer_choices
+from bandsift.optimize.loop import SearchResult, minimize
 from bandsift.optimize.registry import OPTIMIZERS
 from bandsift.validation import Seed, assign_folds, cap_samples, encode_groups
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bandsift.clustering.indices import INDICES
 from bandsift.clustering.lloyd import Floats, Labels, Sample
 from bandsift.clustering.space import ClusterSpace
-from bandsift.errors import look_up
-from bandsift.features.base import LARGEST_RADIUS, check_setting
+from bandsift.errors import check_count, look_up
+from bandsift.features.base import LARGEST_RADIUS
 from bandsift.surroundings import Surroundings
 from bandsift.validation import Seed
 
@@ -66,8 +66,8 @@ class Clustering(ClusterMixin, BaseEstimator, ABC):
     ) -> Self:
         """Cluster spectra `(n, bands)`. For pixels, `surroundings` show the scene around them."""
         look_up(INDICES, self.index, "validity index")
-        check_setting("radius", self.radius, 0, LARGEST_RADIUS)
-        check_setting("max_samples", self.max_samples, 2)
+        check_count("radius", self.radius, 0, LARGEST_RADIUS)
+        check_count("max_samples", self.max_samples, 2)
         spectra = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         classes = self._guiding_classes(y, len(spectra))
         random = check_random_state(self.random_state)
@@ -112,7 +112,7 @@ class Clustering(ClusterMixin, BaseEstimator, ABC):
 
 def most_clusters(max_clusters: int, sample: Sample) -> int:
     """The highest count worth trying. Most indices love clusters of one sample."""
-    check_setting("max_clusters", max_clusters, 2, MOST_CLUSTERS)
+    check_count("max_clusters", max_clusters, 2, MOST_CLUSTERS)
     return min(max_clusters, max(len(sample.features) // 2, 2))
 
 

@@ -12,8 +12,7 @@ from bandsift.clustering.base import (
     most_clusters,
 )
 from bandsift.clustering.lloyd import Floats, Labels, Sample
-from bandsift.errors import InputError
-from bandsift.features.base import check_setting
+from bandsift.errors import InputError, check_count
 from bandsift.threads import map_threads
 from bandsift.validation import Seed
 
@@ -42,7 +41,7 @@ class KMeansClustering(Clustering):
         self.random_state = random_state
 
     def _find(self, sample: Sample, classes: NDArray, random: np.random.RandomState) -> Found:
-        check_setting("n_clusters", self.n_clusters, 1, MOST_CLUSTERS)
+        check_count("n_clusters", self.n_clusters, 1, MOST_CLUSTERS)
         if self.n_clusters > len(classes):
             raise InputError(
                 f"{len(classes)} samples cannot fill {self.n_clusters} clusters. Lower n_clusters."

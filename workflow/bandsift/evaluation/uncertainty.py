@@ -64,7 +64,9 @@ def estimate_difference(
     )
     if not errors:
         return Estimate(mean, np.nan, np.nan)
-    margin = max(error.margin for error in errors)
+    # Two methods that agree on n samples may still disagree on 3 in n others.
+    unseen = 3 / len(np.unique(np.concatenate([trial.samples for trial in first])))
+    margin = max(unseen, *(error.margin for error in errors))
     p = max(
         2 * stats.t.sf(abs(mean) / error.size, error.freedom) if error.size else float(mean == 0)
         for error in errors

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bandsift.errors import InputError
+from bandsift.errors import InputError, check_count
 from bandsift.surroundings import Surroundings, Tile
 from bandsift.threads import map_threads
 
@@ -90,14 +90,8 @@ def scene_for(method: Any, spectra: NDArray, surroundings: Surroundings | None) 
     return surroundings
 
 
-def check_setting(name: str, value: object, least: int, most: float = np.inf) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        limits = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise InputError(f"{name} is {value!r}, but must be a whole number {limits}.")
-
-
 def check_radius(radius: int) -> None:
-    check_setting("radius", radius, 1, LARGEST_RADIUS)
+    check_count("radius", radius, 1, LARGEST_RADIUS)
 
 
 def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:

@@ -9,8 +9,6 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bandsift.features.base import check_setting
-
 # A component with less than this share of the first one's variance is rounding error.
 NEGLIGIBLE = 1e-10
 
@@ -49,7 +47,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self, spectra: NDArray, scale: NDArray, noise: NDArray | None = None
     ) -> None:
         """Directions of most variance per unit of `noise`, a covariance of the scaled bands."""
-        check_setting("n_components", self.n_components, 1)
+        check_count("n_components", self.n_components, 1)
         self.mean_ = spectra.mean(axis=0)
         scaled = (spectra - self.mean_) / scale
         variances, vectors = eigh(scaled.T @ scaled / len(scaled), noise)

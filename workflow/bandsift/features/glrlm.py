@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from bandsift.features.base import WindowTransformer, check_setting, map_rows
+from bandsift.errors import check_count
+from bandsift.features.base import WindowTransformer, map_rows
 from bandsift.features.components import PrincipalComponents
 from bandsift.surroundings import Surroundings, Tile
 
@@ -53,7 +54,7 @@ class GLRLM(WindowTransformer):
         return np.array([f"GLRLM PC{n} {name}" for n in numbers for name in STATISTICS], object)
 
     def _learn(self, spectra: NDArray[np.float64], scene: Surroundings) -> None:
-        check_setting("levels", self.levels, 2, 256)
+        check_count("levels", self.levels, 2, 256)
         self.components_ = PrincipalComponents(self.n_components).fit(spectra)
         scores = self.components_.project(spectra)
         self.lowest_, spread = scores.min(axis=0), np.ptp(scores, axis=0)

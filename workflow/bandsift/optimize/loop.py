@@ -3,13 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from bandsift.errors import InputError
+from bandsift.errors import InputError, check_count
 from bandsift.optimize.base import Optimizer
 from bandsift.optimize.registry import load_optimizer
 from bandsift.optimize.search import BudgetSpent, Decode, Floats, Objective, Search
@@ -116,11 +115,6 @@ def minimize(
         n_evaluations=search.n_evaluations,
         n_scored=search.n_scored,
     )
-
-
-def check_count(setting: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}.")
 
 
 def _read_box(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:

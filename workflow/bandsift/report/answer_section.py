@@ -45,7 +45,10 @@ def answer_section(findings: Findings) -> Iterator[Block]:
     choice, final = findings.choice, findings.final
     yield Verdict(verdict(findings))
     reason = REASONS[choice.attrs["reason"]].format(count=choice.sizes["pipeline"])
-    yield Paragraph(f"{reason} It is refitted on all labelled samples and saved as model.skops.")
+    yield Paragraph(
+        f"{reason} It is refitted on all labelled samples and saved as model.skops. Each repeat "
+        "learns its own bands and model, so the score is that of the procedure, not of this fit."
+    )
     if not final.selected.all():
         unit = " in nm, with the file's numbers in brackets" * ("wavelength" in final.coords)
         yield Paragraph(f"Its bands{unit}: {list_bands(final, final.selected.values)}.")

@@ -90,14 +90,14 @@ def _accuracies(findings: Findings, split: str) -> Iterator[Block]:
             title_of(pipeline): pd.DataFrame(
                 [score.class_accuracy.values for score in findings.scores_of(split, pipeline)]
             ).mean()
-            for pipeline in findings.rankings[split].index
+            for pipeline in (findings.featured(split), *findings.rankings[split].index)
         }
     )
     leading = accuracy.iloc[:, :MOST_PIPELINES_DRAWN]
     yield Picture(
         file_name("class-accuracy", split),
         draw_class_accuracies(leading, names),
-        f"Accuracy of each class in %, for the {leading.shape[1]} top-ranked pipelines. "
+        f"Accuracy of each class in %, for {leading.columns[0]} and then the top-ranked others. "
         "A blank is a class that was not tested.",
     )
     counts = pd.DataFrame({"Class": names, "Labelled": repeats[0].n_labelled.values})

@@ -83,6 +83,7 @@ def score_section(findings: Findings) -> Iterator[Block]:
         cells = score_table(ranking)
         gains = [describe_gain(*row) for row in compared[tests.columns[:3]].to_numpy()]
         cells["Difference in OA (95% interval)"] = pd.Series(gains, compared.index, dtype=str)
+        cells.iloc[ranking.index.get_loc(featured), -1] = "reference"
         cells["p"] = compared.p_holm.map(probability).astype(str)
         yield Table(file_name("scores", split), cells.fillna(""), labels=3, data=data)
         if not findings.is_scene:

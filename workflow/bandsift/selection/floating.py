@@ -10,8 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
-from bandsift.errors import InputError, offer_choices
-from bandsift.optimize.loop import check_count
+from bandsift.errors import InputError, check_count, offer_choices
 from bandsift.progress import track
 from bandsift.selection.base import Labelled, SupervisedSelector
 from bandsift.selection.floating_neighbours import SoftNeighbours

@@ -19,7 +19,7 @@ def run(job: Job) -> None:
             f"{path}: say which column holds the class with `label`, or name a file of `labels`. "
             f"Choices: {', '.join(table.label_candidates or table.columns) or 'none'}."
         )
-    columns = table.columns.drop(columns=table.label_column, errors="ignore")
+    columns = table.columns.drop(columns=[table.label_column], errors="ignore")
     samples = name_samples(spectra, spectra.label.values, spectra.sample_id.values, columns)
     samples = with_replicates(samples, spectra.sample_id.values)
     samples, dropped = drop_unusable(samples, path)

@@ -18,9 +18,8 @@ from bandsift.classification.deep.requirement import require_torch
 from bandsift.classification.deep.sampling import count_batches, hold_out
 from bandsift.classification.deep.windows import Windows
 from bandsift.classification.standardised import StandardisedClassifier
-from bandsift.errors import InputError, offer_choices
+from bandsift.errors import InputError, check_count, offer_choices
 from bandsift.features.base import scene_for
-from bandsift.optimize.loop import check_count
 from bandsift.optimize.registry import load_optimizer
 from bandsift.preprocessing.haar import Haar
 from bandsift.surroundings import Surroundings

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from bandsift.classification.deep.base import Network
 from bandsift.classification.deep.design import Design
-from bandsift.errors import InputError, offer_choices
-from bandsift.optimize.loop import check_count
+from bandsift.errors import InputError, check_count, offer_choices
 from bandsift.validation import Seed
 
 BACKBONES = ("small", "resnet101")
