@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bandsift.errors import check_count
+
 # A component with less than this share of the first one's variance is rounding error.
 NEGLIGIBLE = 1e-10
 
