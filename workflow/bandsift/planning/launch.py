@@ -29,8 +29,8 @@ PRELOADED = [
     "matplotlib.figure",
     "netCDF4",
     "numba",
-    "skops.io",  # brings all of scikit-learn
-    "xarray",
+    "bandsift.stages.score",  # brings xarray, skops and all of scikit-learn
+    "bandsift.stages.train",
 ]
 # Sums in BLAS and ties in OpenMP depend on the thread count. bandsift's own threads do not.
 ENVIRONMENT = {
