@@ -129,8 +129,14 @@ def predict(
 ) -> None:
     """Apply a saved model to new data."""
     settings = _given(locals(), "model", "source", "output")
+    import gc
+
+    # Searching the libraries for garbage, as they load and at exit, is a quarter of a small job.
+    gc.disable()
     from bandsift.prediction.apply import predict_file
 
+    gc.freeze()
+    gc.enable()
     print(predict_file(model, source, output, **settings).describe())
     print(f"Wrote {output}")
 
