@@ -18,6 +18,9 @@ class KNN(StandardisedClassifier):
     Confidence is the winner's share of the votes.
     """
 
+    points_: NDArray[np.float64]
+    _index: NeighbourIndex
+
     def __init__(self, neighbors: int = 5) -> None:
         self.neighbors = neighbors
 

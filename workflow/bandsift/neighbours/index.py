@@ -42,7 +42,7 @@ class NeighbourIndex:
     def __init__(self, spectra: Spectra, groups: Indices | None = None) -> None:
         if len(spectra) > MAX_SAMPLES:
             raise InputError(f"{len(spectra)} samples are too many; give at most {MAX_SAMPLES}.")
-        self._spectra = np.require(spectra, np.float64, "CW")
+        self._spectra = np.require(spectra, np.float64, ["C", "W"])
         self._mean = spectra.mean(axis=0)
         self._scale = np.abs(spectra - self._mean).max() or 1.0
         scaled = self._scaled(spectra)
@@ -68,7 +68,7 @@ class NeighbourIndex:
         Of equally distant spectra, the earlier row is nearer.
         """
         check_scalar(k, "k", Integral, min_val=1, max_val=len(self.rows))
-        queries = np.require(queries, np.float64, "CW")
+        queries = np.require(queries, np.float64, ["C", "W"])
         samples, basis = self._whole, self._basis(self._whole.bands)
         # Similar queries must share a tile. Rounding here affects only speed.
         homes = self._descend((queries @ self._axes - self._mean @ self._axes) / self._scale)

@@ -226,12 +226,18 @@ def _reach(kth: Lanes, points: Floats, tile: int) -> Lanes:
 
 @_inner
 def _measure(
-    samples: Tiles, queries: Tiles, tile: int, work: _Work, start: int, stop: int, reach: Lanes
+    own: Floats,
+    tile: int,
+    group: Lanes,
+    points: Floats,
+    groups: Floats,
+    work: _Work,
+    start: int,
+    stop: int,
+    reach: Lanes,
 ) -> tuple[int, Lanes]:
     """Find the distances of `queue[start:stop]` in whole fours. Give the next start and reach."""
     queue, distances, nearest = work.queue, work.distances, work.nearest
-    points, groups, own = samples.points, samples.groups, queries.points
-    group = _load(queries.groups, tile * LANES)
     while start + 4 <= stop:
         four = queue[start], queue[start + 1], queue[start + 2], queue[start + 3]
         a, b, c, d = _four_distances(own, tile, group, points, groups, four, own.shape[1] - 1)
@@ -257,7 +263,8 @@ def _search_tile(
     samples: Tiles, queries: Tiles, guesses: Indices, tile: int, home: int, prune: bool, work: _Work
 ) -> tuple[int, Lanes]:
     """Measure every possible neighbour of a tile. Give their count and the final reach."""
-    sketch, boxes, groups, own = samples.sketch, samples.boxes, samples.groups, queries.sketch
+    points, sketch, boxes, groups = samples.points, samples.sketch, samples.boxes, samples.groups
+    own, own_sketch = queries.points, queries.sketch
     queue, queued_by, nearest = work.queue, work.queued_by, work.nearest
     n_samples, k = len(samples.rows), len(nearest)
     group = _load(queries.groups, tile * LANES)
@@ -275,27 +282,27 @@ def _search_tile(
                 queued_by[guess] = tile
         for step in range(len(boxes)):
             if step == 0 or count - done >= BATCH:
-                done, reach = _measure(samples, queries, tile, work, done, count, reach)
+                done, reach = _measure(own, tile, group, points, groups, work, done, count, reach)
             # Outwards from the samples' `home` tile, to either side in turn.
             other = home + (-(step + 1) // 2 if step % 2 else step // 2)
             other += len(boxes) * ((other < 0) - (other >= len(boxes)))
-            if not _lanes_below(_box_distance(own, boxes, tile, other), reach):
+            if not _lanes_below(_box_distance(own_sketch, boxes, tile, other), reach):
                 continue
             for first in range(other * LANES, (other + 1) * LANES, 4):
                 four = first, first + 1, first + 2, first + 3
-                bounds = _four_distances(own, tile, group, sketch, groups, four, SKETCH_AXES)
+                bounds = _four_distances(own_sketch, tile, group, sketch, groups, four, SKETCH_AXES)
                 for offset in range(4):
                     queue[count] = sample = first + offset
                     is_close = _lanes_below(bounds[offset], reach) != 0
                     count += is_close & (queued_by[np.uintp(sample)] != tile)
     else:
-        count = n_samples
+        count = np.intp(n_samples)
         for sample in range(n_samples):
             queue[sample] = sample
 
     # The padding sample fills up the last four.
     queue[count] = queue[count + 1] = queue[count + 2] = n_samples
-    return _measure(samples, queries, tile, work, done, count + 3, reach)
+    return _measure(own, tile, group, points, groups, work, done, count + 3, reach)
 
 
 @_shared

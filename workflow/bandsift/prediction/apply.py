@@ -85,7 +85,7 @@ def predict_file(
             "This model looks at each pixel's neighbours, so it only maps cubes (.tif)."
         )
     _check_settings(reading, source, tabular, is_map(output))
-    settings = {**model.about.reading, **reading, **files}
+    settings: dict[str, Any] = {**model.about.reading, **reading, **files}
 
     job = _Prediction(model, resample, any_range, unsure or 0)
     # The classifiers spread their own work over threads.

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal, NamedTuple
+from typing import Annotated, BinaryIO, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -37,7 +37,7 @@ class Description(BaseModel):
     highest: list[float]
     brightness: tuple[float, float]  # the least and the most that a sample's mean magnitude was
     # How raw scans were read. These are values, never paths: a model cannot point at a file.
-    reading: dict[Literal["panel", "saturation", "objects"], float | dict[str, Any]]
+    reading: dict[Annotated[str, Field(pattern="^(panel|saturation|objects)$")], float | dict]
 
 
 class Model(NamedTuple):
