@@ -18,4 +18,6 @@ def run(job: Job) -> None:
     source = settings.get("input") or settings["cube"]
     options = {key: settings[key] for key in OPTIONS if key in settings}
     (output,) = job.outputs.values()
-    log.debug(predict_file(job.inputs["model"][0], source, output, **options).describe())
+    log.debug(
+        predict_file(job.inputs["model"][0], source, output, overwrite=True, **options).describe()
+    )

@@ -1,0 +1,58 @@
+"""Files that earlier releases wrote must still open, whole."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bandsift.prediction import model
+from bandsift.stages import results
+from bandsift.stages.estimators import unpack
+from tests.formats.write_fixtures import classify
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+ARCHIVES = sorted(Path(__file__).parent.glob("version-*.zip"))
+
+
+def members(suffix):
+    return [
+        pytest.param(archive, name, id=f"{archive.stem}-{name}")
+        for archive in ARCHIVES
+        for name in zipfile.ZipFile(archive).namelist()
+        if name.endswith(suffix) and name != "scene.nc"
+    ]
+
+
+def extract(archive, name, folder):
+    with zipfile.ZipFile(archive) as files:
+        files.extractall(folder, [name, "scene.nc"])
+        return json.loads(files.read("expected.json"))[name]
+
+
+def test_every_format_version_has_its_fixtures():
+    assert len(ARCHIVES) == model.FORMAT_VERSION == results.FORMAT_VERSION
+
+
+@pytest.mark.parametrize(("archive", "name"), members(".nc"))
+def test_a_stored_stage_opens_whole(archive, name, tmp_path):
+    expected = extract(archive, name, tmp_path)
+    result = results.read(tmp_path / name)
+    assert result.variables.keys() >= expected.keys()
+    for variable, (dimensions, total) in expected.items():
+        assert list(result[variable].dims) == dimensions
+        assert total is None or np.isclose(np.nansum(result[variable], dtype=float), total)
+    for packed in {"chain", "features", "classifier"} & expected.keys():
+        assert unpack(result[packed]).n_features_in_ > 0
+
+
+@pytest.mark.parametrize(("archive", "name"), members(".skops"))
+def test_a_stored_model_gives_the_same_map(archive, name, tmp_path):
+    if "nn-" in name or "rnn" in name:
+        pytest.importorskip("torch")
+    classes, confidence = extract(archive, name, tmp_path)
+    found = classify(tmp_path / name, tmp_path / "scene.nc", tmp_path / "map.tif").astype(int)
+    # Rounding differs between processors, which can tip a pixel on a boundary.
+    assert (found[0] == classes).mean() > 0.995
+    assert (abs(found[1] - confidence) <= 1).mean() > 0.995

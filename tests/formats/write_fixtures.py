@@ -1,0 +1,102 @@
+"""Store a small result of every stage and a model of every kind, in today's format.
+
+Run `python -m tests.formats.write_fixtures` for each new format version; keep the old ones.
+"""
+
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import xarray as xr
+
+from bandsift.example_trays import write_example
+from bandsift.prediction import predict_file
+from bandsift.stages.results import FORMAT_VERSION
+from tests.pipeline.project import Project
+
+PIPELINES = [
+    "every-step.even.knn",
+    "raw.floating.svm",
+    "raw.even.grid-svm",
+    "sg1.cars.plsda",
+    "glrlm-sift.even.ensemble",
+    "raw.even.textured",
+    "raw.even.multiscale",
+    "raw.even.csdcnn-ao",
+    "raw.even.rnn",
+]
+STEPS = ["wavelet", "asls", "baseline", "msc", "snv", "haar"]
+CONFIG = {
+    "datasets": {
+        "field": {
+            "cube": "scene.nc",
+            "labels": "scene.nc",
+            "labels_variable": "labels",
+            "max_pixels": 120,
+        },
+        "trays": {"captures": "trays/captures.csv"},
+    },
+    "preprocess": {
+        "every-step": [{"method": "drop", "ranges": [[400, 410]]}, *({"method": m} for m in STEPS)]
+    },
+    "selectors": {"even": {"n_bands": 4}, "floating": {"n_bands": 4}, "cars": {"runs": 5}},
+    "classifiers": {
+        "textured": {"method": "bayes", "features": {"sift": False}},
+        "multiscale": {"radius": 2},
+        "csdcnn": {"epochs": 1, "patch": 4, "networks": 1},
+        "rnn": {"epochs": 1},
+    },
+    "clusterers": {"walrus": {"iterations": 3, "radius": 2}, "kmeans": {"n_clusters": 3}},
+    "max_evaluations": {"tuning": 25},
+    "embeddings": ["pca"],
+    "export": {"trays": "raw/even/knn"},
+    "experiments": [
+        {"datasets": ["field", "trays"], "splits": "random", "selectors": "even", "repeats": 1},
+        {"datasets": "field", "clusterers": ["walrus", "kmeans", "kmeans-sweep"], "repeats": 1},
+    ],
+}
+
+
+def describe(path):
+    """Each variable's dimensions, and the sum of its numbers."""
+    result = xr.load_dataset(path)
+    return {
+        name: [
+            list(v.dims),
+            float(np.nansum(v.values, dtype=float)) if v.dtype.kind in "biuf" else None,
+        ]
+        for name, v in result.variables.items()
+    }
+
+
+def classify(model, scene, output):
+    predict_file(model, scene, output)
+    with rasterio.open(output) as image:
+        return image.read()
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Project.create(Path(scratch), CONFIG)
+        write_example(
+            project.folder / "trays", varieties=2, trays_per_variety=1, fruits=8, bands=12
+        )
+        named = [f"results/field/models/{name}.skops" for name in PIPELINES]
+        project.run(*named, "results/field/report.html", "results/trays/report.html")
+        stages = {path.name: path for path in sorted(project.results.rglob("*.nc"), reverse=True)}
+        models = [*project.results.glob("field/*/*.skops")]
+        scene = project.folder / "scene.nc"
+        target = Path(__file__).with_name(f"version-{FORMAT_VERSION}.zip")
+        with zipfile.ZipFile(target, "x", zipfile.ZIP_LZMA) as archive:
+            for path in [scene, *stages.values(), *models]:
+                archive.write(path, path.name)
+            expected = {name: describe(path) for name, path in stages.items()}
+            expected |= {m.name: classify(m, scene, m.with_suffix(".tif")).tolist() for m in models}
+            archive.writestr("expected.json", json.dumps(expected))
+
+
+if __name__ == "__main__":
+    main()
