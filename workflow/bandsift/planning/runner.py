@@ -1,5 +1,6 @@
 """The few calls that join the rules to the plan."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -52,6 +53,8 @@ class Runner:
         self._recipes: dict[tuple, Recipe] = {}
         self._on_cluster = workflow.remote_exec or workflow.resource_settings.nodes is not None
         os.environ.update(ENVIRONMENT)
+        # On a full disk, each line that Snakemake's log refuses would print a traceback.
+        logging.raiseExceptions = False
         with _exit_on_input_error():
             self.plan = Plan(load_study(config))
             if workflow.is_main_process:
@@ -138,6 +141,8 @@ class Runner:
         """Called after the last job, whether or not all succeeded."""
         workflow = self._workflow
         remove_scratch()
+        if workflow.touch:
+            return
         if is_interrupted():
             print("Stopped. The same command carries on from here.", file=sys.stderr)
             return

@@ -15,8 +15,6 @@ ROUTINE_LINES = ("Select jobs to", "Updating checkpoint", "DAG of jobs will be",
 
 
 def calm_terminal(*, on_cluster: bool) -> None:
-    # On a full disk, each line that the log file refuses would print a traceback.
-    logging.raiseExceptions = False
     for handler in logger.handlers:
         if handler.name == "DefaultStreamHandler":
             handler.filters = [_Calm(handler.filters, on_cluster)]
