@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.captures_columns import find_columns
-from bandsift.io.cells import NUMBER, Row, fold_name, read_cells
+from bandsift.io.cells import NUMBER, Row, fold_name, read_cells, to_float
 from bandsift.io.companions import DATA_SUFFIXES
 
 MAX_CAPTURES = 20_000
@@ -174,7 +174,7 @@ def _read_labels(text: str, stated: str, faults: list[str]) -> tuple[tuple[str, 
             f"a label in '{text}' is missing. Fill it in." if text else "no label is given."
         )
     count = len(labels) if len(labels) > 1 else None
-    number = float(stated.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(stated) else 0.0
+    number = to_float(stated) if NUMBER.fullmatch(stated) else 0.0
     if number >= 1 and number.is_integer():
         count = int(number)
         if len(labels) not in (1, count):

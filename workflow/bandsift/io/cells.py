@@ -71,6 +71,11 @@ def fold_name(name: object) -> str:
     return " ".join(str(name).casefold().split()).rstrip(": ")
 
 
+def to_float(number: str) -> float:
+    """The value of text that matches `NUMBER`."""
+    return float(number.replace(",", ".").replace("−", "-"))
+
+
 def _check_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(

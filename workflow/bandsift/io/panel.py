@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.io.cells import NUMBER, read_cells
+from bandsift.io.cells import NUMBER, read_cells, to_float
 
 BRIGHTEST_FRACTION = 1.2
 LONGEST_MICROMETRES = 30
@@ -23,7 +23,7 @@ def read_panel(path: str | Path) -> xr.DataArray:
     for row in read_cells(path):
         # Certificates are often aligned with spaces, whatever else separates their columns.
         cells = re.sub(r"%|(?<=[\d\s])[nuµμ]m\b", "", row.text, flags=re.IGNORECASE).split()
-        numbers = [_number(cell) for cell in cells[:2] if NUMBER.fullmatch(cell)]
+        numbers = [to_float(cell) for cell in cells[:2] if NUMBER.fullmatch(cell)]
         if len(numbers) == 2:
             wavelength, reflectance = numbers
             # Micrometres, or nanometres with a thousands mark: 1,050 is 1050 nm either way.
@@ -52,7 +52,3 @@ def read_panel(path: str | Path) -> xr.DataArray:
             "The second column must be all fractions or all percent, and above 0."
         )
     return xr.DataArray(values, {"wavelength": wavelengths}, attrs={"source": str(path)})
-
-
-def _number(text: str) -> float:
-    return float(text.replace(",", ".").replace("−", "-"))

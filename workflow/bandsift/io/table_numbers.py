@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bandsift.errors import InputError
-from bandsift.io.cells import NUMBER
+from bandsift.io.cells import NUMBER, to_float
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"]
 _MISSING_FOLDED = {word.casefold() for word in MISSING}
@@ -37,7 +37,7 @@ def parse_number(cell: str, thousands: str | None = None) -> float | None:
             return None
         cell = cell.replace(grouped[1], "")
     if NUMBER.fullmatch(cell):
-        value = float(cell.replace(",", ".").replace("−", "-"))
+        value = to_float(cell)
         return value if math.isfinite(value) else None
     return math.nan if cell.casefold() in _MISSING_FOLDED else None
 
