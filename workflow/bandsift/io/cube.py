@@ -16,7 +16,7 @@ from bandsift.io.formats import open_raster
 from bandsift.io.lazy import PhysicalValues
 from bandsift.io.raster import Raster
 from bandsift.io.wavelength_list import read_wavelength_list
-from bandsift.io.wavelengths import are_band_numbers, find_unit, to_nanometres
+from bandsift.io.wavelengths import are_band_numbers, band_order, find_unit, to_nanometres
 
 MAX_BANDS = 100_000
 MAX_SIDE = 10_000_000
@@ -62,9 +62,7 @@ def open_cube(
     else:
         centres, assumed = to_nanometres(listed, unit, listed_in)
         notes += assumed
-    order = np.arange(bands) if centres is None else np.argsort(centres, kind="stable")
-    if (np.diff(order) != 1).any():
-        notes.append("The bands are put in order of wavelength, and keep their numbers.")
+    order = band_order(bands, centres, notes)
     good = np.ones(bands, bool) if raster.good is None else raster.good
     if not good.all():
         notes.append(f"The file lists {(~good).sum()} of its {bands} bands as bad.")

@@ -26,7 +26,7 @@ from bandsift.io.table_samples import drop_unusable_rows, fill_merged, identify_
 from bandsift.io.table_transposed import read_columns
 from bandsift.io.table_words import spectral_unit
 from bandsift.io.wavelength_list import read_wavelength_list
-from bandsift.io.wavelengths import to_nanometres
+from bandsift.io.wavelengths import band_order, to_nanometres
 
 # Past the reach of UV-Vis-NIR instruments, a bare number is as likely a wavenumber.
 LONGEST_ASSUMED_NM = 3300
@@ -232,9 +232,7 @@ def _as_array(
     parts: TableParts, centres: np.ndarray | None, coords: dict[str, Any]
 ) -> xr.DataArray:
     values, notes = parts.values, parts.notes
-    order = np.arange(values.shape[1]) if centres is None else np.argsort(centres, kind="stable")
-    if (np.diff(order) != 1).any():
-        notes.append("The bands are put in order of wavelength, and keep their numbers.")
+    order = band_order(values.shape[1], centres, notes)
     empty = np.isnan(values)
     if (unused := empty.all(axis=0)).any():
         notes.append(f"Left out, with no values: band {list_some(np.flatnonzero(unused) + 1)}.")

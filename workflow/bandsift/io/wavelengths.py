@@ -76,3 +76,11 @@ def to_nanometres(
         return NANOMETRES_TIMES[used] / positions, notes
     # Rounding removes the noise of the product: 0.4505 µm is exactly 450.5 nm.
     return np.round(positions * NANOMETRES_PER[used], 9), notes
+
+
+def band_order(count: int, centres: np.ndarray | None, notes: list[str]) -> np.ndarray:
+    """The file's bands, from 0, by rising wavelength if that is known. Adds to `notes`."""
+    order = np.arange(count) if centres is None else np.argsort(centres, kind="stable")
+    if (np.diff(order) != 1).any():
+        notes.append("The bands are put in order of wavelength, and keep their numbers.")
+    return order
