@@ -3,10 +3,11 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bandsift.errors import InputError
 from bandsift.io.table_parts import TableParts, list_some
-from bandsift.io.table_roles import fill_blocks, find_replicates
+from bandsift.io.table_replicates import find_replicates
 from bandsift.io.table_words import names_a_sample
 
 
@@ -17,7 +18,7 @@ def fill_merged(parts: TableParts, label: str | None, sample: str | Literal[Fals
     if sample is None:
         ids = [name for name in columns if name == parts.titles or names_a_sample(name)]
     for name in dict.fromkeys([*ids, *([label] if label else [])]):
-        filled = fill_blocks(columns[name], distinct=name == label)
+        filled = _fill_blocks(columns[name], distinct=name == label)
         if name == label and ids:
             # A label on the first replicate alone goes for the rows of that sample below it.
             keys = columns[ids]
@@ -26,6 +27,22 @@ def fill_merged(parts: TableParts, label: str | None, sample: str | Literal[Fals
         if not filled.equals(columns[name]):
             parts.notes.append(f"Empty cells of '{name}' take the value before them, as if merged.")
             columns[name] = filled
+
+
+def _fill_blocks(cells: pd.Series, *, distinct: bool) -> pd.Series:
+    """Repeat values that are written once atop each block, as merged cells are saved to CSV.
+
+    With `distinct`, only if no value comes twice, so that unlabelled rows are not mistaken.
+    """
+    filled = cells != ""
+    if not filled.iloc[0] or filled.mean() > 0.5 or filled.sum() < 2:
+        return cells
+    if (filled & (cells == cells.shift())).any() or (distinct and not cells[filled].is_unique):
+        return cells
+    # Labels for the first few rows only, and none for the rest, are no blocks.
+    if filled.iloc[: filled.sum()].all():
+        return cells
+    return cells.where(filled).ffill()
 
 
 def drop_unusable_rows(parts: TableParts, label: str | None) -> None:
