@@ -1,11 +1,29 @@
 """Reading order: rows from the top, and each row from the left."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 MAX_TILT_DEGREES = 15
 STEPS = 20
 BELL = np.exp(-0.5 * np.linspace(-3, 3, 2 * STEPS + 1) ** 2)
+
+
+def locate(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (row, column) centres and the heights of objects 1…n."""
+    centres, heights = [], []
+    for number, (rows, columns) in enumerate(ndimage.find_objects(objects), 1):
+        shape = objects[rows, columns] == number
+        down = np.average(np.r_[rows], weights=shape.sum(axis=1))
+        centres.append((down, np.average(np.r_[columns], weights=shape.sum(axis=0))))
+        heights.append(len(shape))
+    return np.reshape(centres, (-1, 2)), np.array(heights)
+
+
+def in_reading_order(objects: np.ndarray) -> np.ndarray:
+    """The picture of objects 1…n, renumbered."""
+    numbers = np.append(0, np.argsort(reading_order(*locate(objects))) + 1)
+    return numbers.astype(np.int32)[objects]
 
 
 def reading_order(centres: np.ndarray, heights: np.ndarray) -> np.ndarray:
