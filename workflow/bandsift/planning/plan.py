@@ -35,8 +35,16 @@ class Plan:
         self._runs_of: dict[str, list[Run]] = {dataset: [] for dataset in self.datasets}
         for run in self.runs:
             self._runs_of[run.dataset].append(run)
-        for dataset, split in {run[:2] for run in self.runs}:
-            if study.splits[split].method == "given" and not self.sources.has_test_map(dataset):
+        guides = {
+            (r.dataset, getattr(study.clusterers[r.classifier], "guided_by", None))
+            for r in self.clusterings
+        }
+        for dataset, split in {run[:2] for run in self.runs} | guides:
+            if (
+                split
+                and study.splits[split].method == "given"
+                and not self.sources.has_test_map(dataset)
+            ):
                 raise InputError(
                     f"experiments: the split '{split}' cannot divide '{dataset}', which has no "
                     f"`test_labels`. Use {' or '.join(study.usual_splits(dataset))}."
