@@ -51,7 +51,7 @@ splits:
   # The dataset's own `labels` and `test_labels`.
   given: {method: given}
   # Each part of a combined dataset is held out in turn.
-  by-dataset: {method: holdout, column: dataset}
+  by-dataset: {method: holdout, column: dataset, train: 0.99}
   # by-day: {method: holdout, column: day}
 
 # Isolation Forest removes this share of each class's training samples; 0 switches it off.

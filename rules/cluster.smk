@@ -99,7 +99,7 @@ rule summarise_clusters:
     """Write one row of scores for each clustering run."""
     input:
         runner.sources("summarise_clusters"),
-        FAULTS,
+        faults=FAULTS,
         clusters=plan.cluster_files(CLUSTERS),
     output:
         table=CLUSTER_SUMMARY,

@@ -104,7 +104,7 @@ rule summarise_study:
     """Write one row of scores for each run."""
     input:
         runner.sources("summarise_study"),
-        FAULTS,
+        faults=FAULTS,
         scores=plan.files(SCORES),
     output:
         table=SUMMARY,

@@ -13,6 +13,7 @@ from bandsift.prepare.inner_folds import inner_folds
 from bandsift.prepare.spatial_split import spatial_split
 from bandsift.prepare.splits import (
     Role,
+    divide_lone_groups,
     holdout_split,
     kennard_stone,
     kennard_stone_split,
@@ -156,3 +157,17 @@ def test_inner_folds_keep_the_gap_and_test_each_sample_at_most_once(seed):
 
 def test_inner_folds_decline_when_there_are_too_few_groups():
     assert inner_folds(np.arange(40) % 2, np.arange(40) // 20, 3, 0) is None
+
+
+def test_a_lone_group_is_cut_into_runs_of_whole_replicates():
+    labels, polygons = np.repeat([1, 2, 2], 16), np.repeat([7, 8, 9], 16)
+    groups = divide_lone_groups(polygons, labels, np.arange(48) // 2)
+    assert [len(set(part)) for part in np.split(groups, 3)] == [4, 1, 1]
+    assert (np.ptp(groups[:16].reshape(4, 4), axis=1) == 0).all()
+    assert len(set(divide_lone_groups(polygons, labels, polygons))) == 3
+
+
+def test_a_day_with_one_class_takes_its_turn():
+    labels, days = np.array([0, 1, 0, 1, 0, 0]), np.repeat(["a", "b", "c"], 2)
+    turns = (holdout_split(labels, days, None, 0.7, None, turn, 0).roles for turn in range(3))
+    assert sorted(days[roles == Role.TEST][0] for roles in turns) == ["a", "b", "c"]

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bandsift.errors import InputError
 from bandsift.selection import EvenSelector
 
 
@@ -15,5 +14,5 @@ def test_takes_the_middle_of_equal_stretches():
     spectra = np.zeros((2, 15))
     assert EvenSelector(3).fit(spectra).get_support(indices=True).tolist() == [2, 7, 12]
     assert all(EvenSelector(n).fit(spectra).support_.sum() == n for n in range(1, 16))
-    with pytest.raises(InputError, match="15 bands"):
-        EvenSelector(16).fit(spectra)
+    with pytest.warns(UserWarning, match="only 15"):
+        assert EvenSelector(16).fit(spectra).support_.all()

@@ -52,7 +52,7 @@ class Experiment(Settings):
     selectors: Names | None = None
     classifiers: Names | None = None
     clusterers: Names | None = None
-    repeats: Annotated[int, Field(ge=1, le=1000)] = 3
+    repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
 
 
 class Outliers(Settings):
@@ -138,7 +138,9 @@ class Study(Settings):
         return list(runs)
 
     def _grid(self, experiment: Experiment, dataset: str) -> tuple[list[str], ...]:
-        repeats = [str(number + 1) for number in range(experiment.repeats)]
+        parts = len(self.members(dataset))
+        in_turn = parts > 1 and experiment.splits in (None, ["by-dataset"])
+        repeats = [str(n + 1) for n in range(experiment.repeats or (parts if in_turn else 3))]
         if experiment.clusterers or not (experiment.classifiers or self.is_labelled(dataset)):
             clusterers = experiment.clusterers or ["walrus", "kmeans-sweep"]
             return (

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from bandsift.prepare.splits import Role, set_aside_untrained_classes
 from bandsift.validation import assign_folds
 
-FEWEST_TO_TRAIN = 10
+FEWEST_TO_TRAIN = 6
 
 
 def inner_folds(

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from bandsift.errors import InputError, offer_choices
 
+LONE_GROUP_PARTS = 4
+
 
 class Role(IntEnum):
     UNUSED = 0
@@ -114,6 +116,20 @@ def keeps_whole(units: NDArray[np.intp], groups: NDArray[np.intp]) -> bool:
     return bool((_distinct_per(_number(groups, 0), units) <= 1).all())
 
 
+def divide_lone_groups(groups: NDArray, labels: NDArray, replicates: NDArray) -> NDArray[np.intp]:
+    """Groups for inner validation, in which no class lies in one group if that can be helped.
+
+    Holding out such a group holds out its whole class, so no band or setting could be seen to help
+    it. Its samples are cut, in order, into a few runs of whole replicates: strips, in a scene.
+    """
+    groups, classes = _number(groups, 0), _number(labels, 0)
+    for lone in np.flatnonzero(_distinct_per(classes, groups) == 1):
+        own = np.unique(replicates[classes == lone])
+        for run in np.array_split(own, min(LONE_GROUP_PARTS, len(own)))[1:]:
+            groups[np.isin(replicates, run)] = groups.max() + 1
+    return groups
+
+
 def set_aside_untrained_classes(roles: NDArray[np.int8], labels: NDArray) -> NDArray[np.int8]:
     """No model can name a class that it never saw, so such a class is not tested either."""
     known = np.isin(labels, labels[roles == Role.TRAIN])
@@ -139,6 +155,10 @@ def _split_groups(
     pools = np.empty(groups.max() + 1, dtype=np.intp)
     pools[groups] = classes
     pools[_distinct_per(groups, classes) > 1] = -1
+    # A class's lone pure group can be tested too, if mixed groups can teach that class.
+    for name in np.unique(classes[pools[groups] == -1]):
+        if np.count_nonzero(pools == name) == 1:
+            pools[pools == name] = -1
     chosen = []
     for name in np.unique(pools):
         pool = np.flatnonzero(pools == name)

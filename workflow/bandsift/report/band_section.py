@@ -49,9 +49,13 @@ def _masks(repeats: Sequence[xr.Dataset], name: str = "selected") -> NDArray[np.
 
 
 def _band_table(findings: Findings) -> pd.DataFrame:
-    """A row for each band or feature that a selector chose, or that its preprocessing needs."""
+    """A row for each band or feature that a selector chose, or that its preprocessing needs.
+
+    The exported model's come first, under the split `final`.
+    """
     rows = []
-    for key, repeats in _choices(findings).items():
+    exported = grouped([findings.final], "split", "preprocess", "selector")
+    for key, repeats in {**exported, **_choices(findings)}.items():
         first = repeats[0]
         wavelengths = {**wavelengths_of(findings.samples), **wavelengths_of(first)}
         features = dict(zip(first.band.values, first.coords.get("feature", ()), strict=False))

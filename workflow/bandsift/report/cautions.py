@@ -25,6 +25,11 @@ def cautions(findings: Findings, split: str) -> list[str]:
         for name, count in untested.items()
     ]
     lines = [f"This split cannot test these classes: {', '.join(named)}."] if named else []
+    if held := findings.held_out(split):
+        if never := sorted(set(repeats[0]["value"].values) - set(held)):
+            lines.append(f"Tested on {', '.join(held)}, and never on {', '.join(never)}.")
+        if len(held) == 1:
+            lines.append("With one value held out, the interval says nothing of how others differ.")
     ranking = findings.rankings[split]
     if ranking.position_oa.iloc[0] >= ranking.oa.iloc[0]:
         lines.append(

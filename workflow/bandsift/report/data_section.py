@@ -22,7 +22,7 @@ from bandsift.report.spectra_figures import draw_embeddings, draw_outliers, draw
 def notes_section(findings: Findings | None, clusters: ClusterFindings | None) -> Iterator[Block]:
     general, selections, fits = [], [], []
     if findings:
-        general += [findings.samples, findings.choice, *findings.embeddings]
+        general += [findings.samples, findings.choice, *findings.trainings, *findings.embeddings]
         selections += [*findings.selections, findings.final]
         fits += findings.models
     if clusters:

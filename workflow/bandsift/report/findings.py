@@ -85,7 +85,14 @@ class Findings:
         return "polygons" if "polygon" in self.samples else f"{settings.get('block')}-pixel blocks"
 
     def _groups(self, split: str) -> NDArray:
-        return where(self.splits, split=split)[0].group.values
+        """The units that count as independent. One held-out day cannot be its own spread."""
+        repeats = where(self.splits, split=split)
+        return repeats[0]["unit" if len(self.held_out(split)) == 1 else "group"].values
+
+    def held_out(self, split: str) -> list[str]:
+        """The values that a holdout split tested in any repeat."""
+        repeats = [repeat for repeat in where(self.splits, split=split) if "held_out" in repeat]
+        return sorted({value for r in repeats for value in r["value"].values[r.held_out.values]})
 
     def _trials(self, split: str, pipeline: Pipeline | None) -> list[Trial]:
         repeats = where(self.splits, split=split)
@@ -114,6 +121,11 @@ class Findings:
         """The columns by which a user can find these samples in their own data."""
         names = ["row", "column"] if self.is_scene else ["sample_id"]
         columns = {name: self.samples[name].values[positions] for name in names}
+        if "member_top" in self.samples:
+            tops = self.samples.member_top.values
+            members = np.searchsorted(tops, columns["row"], side="right") - 1
+            columns["row"] = columns["row"] - tops[members]
+            columns = {"dataset": self.samples.member.values[members], **columns}
         if not self.is_scene:
             columns["spectrum_number"] = positions + 1
         return {**columns, "class": self.names_of(self.samples.label.values[positions])}

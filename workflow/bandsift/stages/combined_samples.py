@@ -6,9 +6,10 @@ import xarray as xr
 
 from bandsift.band_matching import match_wavelengths
 from bandsift.errors import InputError
+from bandsift.prepare.splits import keeps_whole
 from bandsift.stages.job import Job
 from bandsift.stages.results import load_all
-from bandsift.stages.samples import save_samples
+from bandsift.stages.samples import save_samples, with_column, with_replicates
 
 # Scenes lie below one another, this far apart, so that no window or block reaches across.
 ROWS_BETWEEN_SCENES = 128
@@ -32,11 +33,19 @@ def run(job: Job) -> None:
         notes.append(f"{(~shared).sum()} bands are dropped because some dataset lacks them.")
     parts = [part.isel(band=own[shared]) for part, own in zip(parts, positions, strict=True)]
 
+    spelling: dict[str, str] = {}
+    for part in parts:
+        # Names within one dataset stay apart, as `AA` and `Aa` may be meant to.
+        own = part.class_name.values.tolist()
+        folded = [name.casefold() for name in own]
+        matched = [
+            spelling.setdefault(key, name) if folded.count(key) == 1 else name
+            for key, name in zip(folded, own, strict=True)
+        ]
+        part["class_name"] = ("class", matched)
     code_of = _class_codes(parts)
     columns = pd.concat(
-        pd.DataFrame(part.metadata.values, columns=part.field.values).assign(dataset=name)
-        if "metadata" in part
-        else pd.DataFrame({"dataset": [name] * part.sizes["sample"]})
+        with_column(_columns(part), "dataset", name)
         for name, part in zip(names, parts, strict=True)
     ).fillna("")
     class_of = pd.Series(np.concatenate([p.class_name.sel({"class": p.label}) for p in parts]))
@@ -56,7 +65,17 @@ def run(job: Job) -> None:
         },
         attrs={"file_bands": parts[0].attrs["file_bands"]},
     )
-    samples = samples.assign(_place(parts) if "row" in parts[0] else _identify(names, parts))
+    if "row" in parts[0]:
+        samples = samples.assign(_place(parts))
+    else:
+        samples = _identify(samples, names, parts)
+        if "group" in samples and not keeps_whole(
+            columns.dataset.factorize()[0], samples.group.values
+        ):
+            notes.append(
+                "Equal sample ids in different datasets are taken to be one specimen, which stays "
+                "on one side of every split. If they are not, give them different ids."
+            )
     save_samples(job, samples, " and ".join(names), notes)
 
 
@@ -98,14 +117,16 @@ def _place(parts: list[xr.Dataset]) -> dict[str, tuple]:
     return variables
 
 
-def _identify(names: list[str], parts: list[xr.Dataset]) -> dict[str, tuple]:
-    """Ids are taken to be each dataset's own, so replicates are sought within each."""
-    ids = [
-        f"{n}/{own}" for n, part in zip(names, parts, strict=True) for own in part.sample_id.values
-    ]
-    variables: dict[str, tuple] = {"sample_id": ("sample", ids)}
-    if any("group" in part for part in parts):
-        groups = [np.asarray(part.get("group", range(part.sizes["sample"]))) for part in parts]
-        own = [numbers * len(parts) + n for n, numbers in enumerate(groups)]
-        variables["group"] = ("sample", np.concatenate(own))
-    return variables
+def _columns(part: xr.Dataset) -> pd.DataFrame:
+    if "metadata" not in part:
+        return pd.DataFrame(index=range(part.sizes["sample"]))
+    return pd.DataFrame(part.metadata.values, columns=part.field.values)
+
+
+def _identify(samples: xr.Dataset, names: list[str], parts: list[xr.Dataset]) -> xr.Dataset:
+    ids, specimens = [], []
+    for name, part in zip(names, parts, strict=True):
+        own = [f"{name}/{sample}" for sample in part.sample_id.values]
+        ids += own
+        specimens += [s.casefold() for s in part.specimen.values] if "specimen" in part else own
+    return with_replicates(samples.assign(sample_id=("sample", ids)), np.array(specimens))

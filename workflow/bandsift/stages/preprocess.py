@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bandsift.prepare.splits import divide_lone_groups
 from bandsift.preprocessing.chain import Chain
 from bandsift.stages.estimators import build, pack
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
+from bandsift.stages.samples import replicates_of
 from bandsift.stages.scenes import surround
 from bandsift.surroundings import Surroundings
 
@@ -19,11 +21,18 @@ def run(job: Job) -> None:
     samples = load(job, "samples")
     kept = groups = np.arange(samples.sizes["sample"])
     labels = np.full(len(kept), UNLABELLED)
+    notes = []
     # A clustering has no split, and is not shown the labels.
     if "split" in job.inputs:
         outliers = load(job, "outliers")
         kept = outliers["sample"].values[~outliers.outlier.values]
-        labels, groups = samples.label.values[kept], load(job, "split").group.values[kept]
+        labels, whole = samples.label.values[kept], load(job, "split").group.values[kept]
+        groups = divide_lone_groups(whole, labels, replicates_of(samples)[kept])
+        if len(set(groups)) > len(set(whole)):
+            notes.append(
+                "Some classes train on a single block, polygon or held-out value. Searches "
+                "validate those on parts of it, which is optimistic; test scores are not affected."
+            )
     chain = make_chain(job.settings["steps"], samples)
     spectra = chain.fit_transform(samples.spectra.values[kept].astype(np.float64))
     result = xr.Dataset(
@@ -43,7 +52,7 @@ def run(job: Job) -> None:
         sample=("sample", kept, {"long_name": "position in samples.nc"}),
         raw_band=samples.band.values,
     )
-    save(job, result.assign_attrs(steps=len(chain.steps)), "Preprocessed training samples")
+    save(job, result.assign_attrs(steps=len(chain.steps)), "Preprocessed training samples", notes)
 
 
 def make_chain(steps: list[dict[str, Any]], samples: xr.Dataset) -> Chain:

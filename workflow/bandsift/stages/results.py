@@ -31,7 +31,8 @@ def read(path: Path, without: Iterable[str] = ()) -> xr.Dataset:
     result = xr.load_dataset(path, engine="netcdf4", drop_variables=list(without))
     if result.attrs.get("format_version", 0) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer bandsift. Upgrade to read it.")
-    return result
+    # A coordinate is known as one through the variables that use it, and those may be left out.
+    return result.set_coords({"wavelength"} & result.keys())
 
 
 def load(job: Job, name: str, without: Iterable[str] = ()) -> xr.Dataset:

@@ -50,9 +50,21 @@ def name_samples(
 
 
 def with_replicates(samples: xr.Dataset, names: np.ndarray) -> xr.Dataset:
-    """Mark samples with equal names as replicates, if any name repeats."""
-    distinct, groups = np.unique(np.asarray(names, dtype=str), return_inverse=True)
+    """Record each sample's specimen. Samples of the same one are replicates."""
+    names = np.asarray(names, dtype=str)
+    distinct, groups = np.unique(names, return_inverse=True)
+    samples = samples.assign(specimen=("sample", names))
     return samples if len(distinct) == len(groups) else samples.assign(group=("sample", groups))
+
+
+def replicates_of(samples: xr.Dataset) -> np.ndarray:
+    return samples.group.values if "group" in samples else np.arange(samples.sizes["sample"])
+
+
+def with_column(columns: pd.DataFrame, name: str, values: object) -> pd.DataFrame:
+    """Add a column of bandsift's own. A user's column of that name is kept, as `own NAME`."""
+    clashes = {own: f"own {own}" for own in columns if own.strip().casefold() == name}
+    return columns.rename(columns=clashes).assign(**{name: values})
 
 
 def find_column(samples: xr.Dataset, name: str) -> np.ndarray:

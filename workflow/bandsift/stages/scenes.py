@@ -1,5 +1,6 @@
 """The scene behind a dataset's samples, for methods that look at a window, and for maps."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,4 +58,15 @@ def surround(
     if "scenes" not in settings:
         return None
     positions = np.column_stack([samples.row.values[chosen], samples.column.values[chosen]])
-    return Surroundings.of(open_scene(settings["scenes"], samples, bands), positions)
+    scene = open_scene(settings["scenes"], samples, bands)
+    around = Surroundings.of(scene, positions)
+
+    def read(rows: slice, columns: slice) -> NDArray:
+        """A sample has data, even if it is zero in these few bands and so looks like fill."""
+        values, own = around.read(rows, columns), positions - [rows.start, columns.start]
+        own = own[((own >= 0) & (own < values.shape[:2])).all(axis=1)]
+        if len(lost := own[np.isnan(values[*own.T, 0])]):
+            values[*lost.T] = scene[rows, columns][*lost.T]
+        return values
+
+    return replace(around, read=read)

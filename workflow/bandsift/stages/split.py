@@ -19,7 +19,7 @@ from bandsift.prepare.splits import (
 )
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
-from bandsift.stages.samples import find_column
+from bandsift.stages.samples import find_column, replicates_of
 
 PATCH = 16
 
@@ -68,6 +68,11 @@ def save_division(
             np.mean(guesses == labels[test]),
             {"long_name": "overall accuracy of 1-NN on row and column alone", "units": "1"},
         )
+    if method == "holdout":
+        values = find_column(samples, job.settings["column"])
+        result["unit"] = ("sample", smallest_units(samples), {"long_name": "specimen or patch"})
+        result["held_out"] = ("value", np.isin(np.unique(values), values[test]))
+        result.coords["value"] = np.unique(values).astype(str)
     save(job, result.assign_attrs(method=method), "Training and test samples", notes)
 
 
@@ -83,17 +88,20 @@ def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Divis
             return kennard_stone_split(samples.spectra.values, labels, groups, train)
         case "holdout":
             values = find_column(samples, settings["column"])
-            if "row" in samples:
-                groups = _patches(samples) if polygons is None else polygons
-            return holdout_split(labels, values, groups, train, settings["test"], repeat - 1, seed)
+            units = smallest_units(samples)
+            return holdout_split(labels, values, units, train, settings["test"], repeat - 1, seed)
         case "spatial":
             positions = np.column_stack([samples.row, samples.column])
             block, gap = settings["block"], settings["gap"]
             return spatial_split(labels, positions, polygons, train, block, gap, seed)
     roles = np.where(samples.given_test, Role.TEST, Role.TRAIN).astype(np.int8)
-    return Division(roles, np.arange(len(roles)) if polygons is None else polygons)
+    return Division(roles, smallest_units(samples))
 
 
-def _patches(samples: xr.Dataset) -> np.ndarray:
-    """Blocks of neighbouring pixels, which inner folds should no more part than replicates."""
+def smallest_units(samples: xr.Dataset) -> np.ndarray:
+    """What inner folds should not part: replicates, polygons, or else blocks of near pixels."""
+    if "row" not in samples:
+        return replicates_of(samples)
+    if "polygon" in samples:
+        return samples.polygon.values
     return (samples.row.values // PATCH).astype(np.int64) * 2**32 + samples.column.values // PATCH

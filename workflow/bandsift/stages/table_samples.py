@@ -21,6 +21,7 @@ def run(job: Job) -> None:
         )
     columns = table.columns.drop(columns=[table.label_column], errors="ignore")
     samples = name_samples(spectra, spectra.label.values, spectra.sample_id.values, columns)
-    samples = with_replicates(samples, spectra.sample_id.values)
+    if table.sample_column:
+        samples = with_replicates(samples, spectra.sample_id.values)
     samples, dropped = drop_unusable(samples, path)
     save_samples(job, samples, path, [*spectra.attrs["notes"], *dropped])

@@ -25,18 +25,23 @@ def run(job: Job) -> None:
     trays = load_all(job, "trays", without=["image", "objects", "glints"])
     _check_counts(sheet, rows, trays, job.inputs["trays"])
 
-    labels, ids, columns = [], [], []
+    labels, ids, columns, names = [], [], [], []
     for row, tray in zip(rows, trays, strict=True):
         count = tray.sizes["object"]
         labels += list(row["labels"]) * (count if len(row["labels"]) == 1 else 1)
         ids += [f"{row['name']}/{number}" for number in tray["object"].values]
-        columns += [{"tray": row["name"], **row["columns"]}] * count
+        columns += [row["columns"]] * count
+        names += [row["name"]] * count
     spectra = xr.DataArray(
         np.concatenate([tray.spectra.where(tray.good).values for tray in trays]),
         dims=("sample", "band"),
         coords=trays[0].spectra.isel(object=0, drop=True).coords,
     )
-    samples = name_samples(spectra, np.array(labels), np.array(ids), pd.DataFrame(columns))
+    table = pd.DataFrame(columns)
+    # A sheet's own `tray` column may join several scans into one tray.
+    if not any(name.strip().casefold() == "tray" for name in table):
+        table.insert(0, "tray", names)
+    samples = name_samples(spectra, np.array(labels), np.array(ids), table)
     samples["pixels"] = ("sample", np.concatenate([tray.pixels for tray in trays]))
     if job.settings["sample"]:
         samples = with_replicates(samples, find_column(samples, job.settings["sample"]))

@@ -1,0 +1,121 @@
+"""Stages called in this process, on cases that are too many to drive through Snakemake."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from bandsift.prepare.splits import Role
+from bandsift.selection import FloatingSelector
+from bandsift.stages.job import Job
+from bandsift.stages.scenes import surround
+from tests.pipeline.project import class_spectra, make_table, write_scene
+
+BY_DATASET = {"method": "holdout", "column": "dataset", "train": 0.99, "test": None, "seed": 0}
+
+
+@pytest.fixture
+def stage(tmp_path):
+    def run(name, settings, repeat="1", **inputs):
+        result = tmp_path / f"{len(list(tmp_path.iterdir()))}.nc"
+        inputs = {
+            key: paths if isinstance(paths, list) else [paths] for key, paths in inputs.items()
+        }
+        job = Job(settings, "{}", {"dataset": "d", "repeat": repeat}, inputs, {"result": result})
+        import_module(f"bandsift.stages.{name}").run(job)
+        return result
+
+    return run
+
+
+def scene_samples(stage, path, seed=0, **settings):
+    write_scene(path, seed)
+    return stage(
+        "scene_samples", {"cube": path, "labels": path, "labels_variable": "labels", **settings}
+    )
+
+
+def test_one_training_polygon_a_class_still_finds_the_bands(stage, tmp_path):
+    samples = xr.load_dataset(scene_samples(stage, tmp_path / "scene.nc"))
+    rows = samples.row.values
+    samples["label"].values = (rows // 12 + 1).astype(np.int32)
+    samples["polygon"] = ("sample", rows // 4)
+    samples.spectra.values = class_spectra(samples.label.values).astype(np.float32)
+    samples.to_netcdf(path := tmp_path / "polygons.nc")
+    settings = {"method": "spatial", "train": 0.3, "block": 16, "gap": 0, "seed": 0}
+    split = stage("split", settings, samples=path)
+    outliers = stage(
+        "outliers", {"share": 0, "min_class_size": 20, "seed": 0}, samples=path, split=split
+    )
+    training = xr.load_dataset(
+        stage("preprocess", {"steps": []}, samples=path, split=split, outliers=outliers)
+    )
+    assert len(set(samples.polygon.values[training["sample"]])) == 3
+    selector = FloatingSelector(3).fit(training.spectra, training.label, training.group.values)
+    assert selector.accuracies_[-1] > 0.9
+    assert "single block" in training.notes
+
+
+def test_inner_folds_of_two_training_scenes_keep_neighbours_together(stage, tmp_path):
+    parts = [scene_samples(stage, tmp_path / f"s{n}.nc", n) for n in range(3)]
+    samples = stage("combined_samples", {"combine": ["a", "b", "c"]}, parts=parts)
+    outer = stage("split", BY_DATASET, samples=samples)
+    assert xr.load_dataset(outer).held_out.values.tolist() == [True, False, False]
+    inner = stage(
+        "inner_split", {"folds": 3, "gap": 0, "seed": 0}, "inner-1", samples=samples, outer=outer
+    )
+    assert xr.load_dataset(inner).position_oa < 0.75
+
+
+def test_a_given_split_validates_on_blocks(stage, tmp_path):
+    labels = write_scene(scene := tmp_path / "scene.nc")
+    for name, rows in (("train", np.arange(36) < 30), ("test", np.arange(36) >= 30)):
+        np.save(tmp_path / f"{name}.npy", labels * rows[:, None])
+    maps = {"labels": tmp_path / "train.npy", "test_labels": tmp_path / "test.npy"}
+    samples = stage("scene_samples", {"cube": scene, **maps})
+    split = xr.load_dataset(stage("split", {"method": "given", "seed": 0}, samples=samples))
+    assert len(set(split.group.values)) == 9
+
+
+def test_combined_tables_share_fruits_and_class_names_but_not_a_dataset_column(stage, tmp_path):
+    parts = []
+    for seed, names in enumerate([("fuji", "gala"), ("Fuji", "GALA")]):
+        make_table(names, seed=seed).assign(Dataset="cal").to_csv(
+            path := tmp_path / f"{seed}.csv", index=False
+        )
+        parts.append(stage("table_samples", {"table": path, "label": "variety", "sample": "fruit"}))
+    path = stage("combined_samples", {"combine": ["a", "b"]}, parts=parts)
+    samples = xr.load_dataset(path)
+    roles = xr.load_dataset(stage("split", BY_DATASET, samples=path)).role.values
+    assert samples.class_name.values.tolist() == ["fuji", "gala"]
+    assert set(samples.metadata.sel(field="dataset").values[roles == Role.TEST]) == {"a"}
+    fruit = samples.metadata.sel(field="fruit").values
+    assert set(fruit[roles == Role.TRAIN]).isdisjoint(fruit[roles == Role.TEST])
+
+
+def test_a_sample_that_is_zero_in_the_chosen_bands_is_not_taken_for_fill(stage, tmp_path):
+    write_scene(path := tmp_path / "scene.nc")
+    scene = xr.load_dataset(path)
+    scene.cube.values[0, :2, :2] = 0
+    scene.to_netcdf(path)
+    settings = {"cube": path, "labels": path, "labels_variable": "labels"}
+    samples = xr.load_dataset(stage("scene_samples", settings))
+    around = surround({"scenes": [settings]}, samples, np.arange(2), np.array([0]))
+    np.testing.assert_array_equal(around.read(slice(0, 1), slice(0, 2)), [[[0, 0], [np.nan] * 2]])
+
+
+def test_the_blueberries_and_the_olive_oils_stay_whole(stage, shared):
+    for file, label, replicates in (
+        ("table_blueberry/Data-Vonck et al 2020 Blueberry NIR.csv", "Taste_character", 27),
+        ("table_olive_oil/FTIR_Spectra_olive_oils.csv", "Wavenumbers", 2),
+    ):
+        path = stage("table_samples", {"table": shared / "data" / file, "label": label})
+        ids = xr.load_dataset(path).sample_id.values
+        assert len(ids) == replicates * len(set(ids))
+        for method in ("random", "kennard-stone"):
+            roles = xr.load_dataset(
+                stage("split", {"method": method, "train": 0.7, "seed": 0}, samples=path)
+            ).role.values
+            assert set(ids[roles == Role.TRAIN]).isdisjoint(ids[roles == Role.TEST])
+            assert 0.2 < np.mean(roles == Role.TEST) < 0.4
