@@ -9,6 +9,8 @@ cores: 8
 local-cores: 2
 # Each retry asks for twice the memory and time.
 retries: 2
+# So that `--resources runtime=…` caps each job, and not their sum.
+set-resource-scopes: {runtime: local}
 # Seconds to wait for a result to show on a network file system.
 latency-wait: 60
 slurm-init-seconds-before-status-checks: 10

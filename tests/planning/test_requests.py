@@ -39,7 +39,7 @@ def sparse_file(name, megabytes):
 def test_a_streamed_cube_costs_time_but_not_its_size_in_memory(ask):
     small = ask("read_samples", [sparse_file("small.bil", 5)])
     large = ask("read_samples", [sparse_file("large.bil", 5000)])
-    assert small.memory_mb([], 1) < large.memory_mb([], 1) <= 2000
+    assert small.memory_mb([], 1) < large.memory_mb([], 1) <= 2500
     assert large.minutes([], 1) > 5 * small.minutes([], 1)
 
 

@@ -16,7 +16,8 @@ import rasterio
 
 from bandsift.locations import PIPELINE
 from bandsift.planning.stamps import digest
-from tests.pipeline.project import Project, small_study
+from tests.pipeline.project import BANDSIFT, Project, small_study
+from tests.pipeline.test_faults import wait_until
 
 pytestmark = pytest.mark.skipif(
     "BANDSIFT_TEST_SLURM" not in os.environ, reason="submits jobs: run .ci/slurm"
@@ -114,7 +115,7 @@ def test_short_jobs_share_submissions_and_searches_get_more(cluster):
     reading = asked[asked.name.str.match("rule_read_samples")].iloc[0]
     assert (search.cores, reading.cores) == (2, 1)
     assert (search.time, reading.time) == ("1:01:00", "11:00")
-    assert megabytes(search.memory) > megabytes(reading.memory) >= 1000
+    assert megabytes(search.memory) > megabytes(reading.memory) >= 1500
 
 
 def test_jobs_keep_to_their_threads(cluster):
@@ -162,12 +163,16 @@ def test_a_failed_job_is_retried_with_more_and_explained(failing):
     assert (first.time, second.time) == ("11:00", "22:00")
 
 
-def test_no_run_starts_while_the_jobs_of_a_killed_one_are_queued(cluster):
-    (cluster.folder / ".snakemake/bandsift/submitted").touch()
-    (cluster.folder / ".snakemake/locks").mkdir(exist_ok=True)
-    (cluster.folder / ".snakemake/locks/0.output.lock").write_text("results/field/samples.nc\n")
-    held = ["sbatch", "--parsable", "--hold", "--comment", "rule_read_samples", "--wrap", "true"]
-    job = subprocess.check_output(held, cwd=cluster.folder, text=True).strip()
-    assert f"scancel {job}" in cluster.run(succeeds=False)
-    subprocess.run(["scancel", job], check=True)
-    assert "Nothing to be done" in cluster.run()
+def test_no_run_starts_while_the_jobs_of_a_killed_one_are_queued(tmp_path):
+    project, target = Project.create(tmp_path), "results/apples/samples.nc"
+    project.save_config()
+    command = [*BANDSIFT, "run", "study.yaml", target, *ON_SLURM]
+    held = ["--default-resources", "slurm_extra='--hold'"]
+    with subprocess.Popen([*command, *held], cwd=tmp_path) as run:
+        wait_until(lambda: len(submissions(project)) or run.poll() is not None)
+        run.kill()
+    (job,) = submissions(project).id
+    assert f"scancel {job}" in project.run(target, succeeds=False)
+    subprocess.run(["scancel", str(job)], check=True)
+    project.run(target)
+    assert project.load("apples/samples.nc").sizes["sample"] == 72

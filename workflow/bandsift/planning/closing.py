@@ -28,9 +28,8 @@ def summarise_finished(dag: Any, run: Callable[[Any, Mapping[str, list[str]]], b
     """After a failure, write each summary from the runs that did finish."""
     finished = {file for job in dag.jobs if dag.noneedrun_finished(job) for file in job.output}
     for job in _unfinished_summaries(dag):
-        ((name, wanted),) = job.input.items()
-        found = [file for file in wanted if file in finished]
-        if found and run(job, {name: found}):
+        found = {name: [f for f in files if f in finished] for name, files in job.input.items()}
+        if any(found.values()) and run(job, found):
             print(f"{job.output[0]} holds only the runs that finished.", file=sys.stderr)
 
 

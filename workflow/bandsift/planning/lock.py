@@ -19,7 +19,7 @@ from bandsift.files import SCRATCH_NAME
 from bandsift.planning.stamps import STATE
 
 SNAKEMAKE_LOCKS = STATE.parent / "locks"
-# Present if the last run gave its jobs to a scheduler, where they may outlive it.
+# Names the scheduler, if the last run gave its jobs to one, where they may outlive it.
 SUBMITTED = STATE / "submitted"
 
 
@@ -38,7 +38,7 @@ def claim(folder: Path) -> None:
     except OSError:
         return  # This file system has no such locks, so Snakemake's own must do.
     if SUBMITTED.exists() and any(SNAKEMAKE_LOCKS.glob("*")):
-        jobs = _queued_jobs(folder)
+        jobs = _queued_jobs(folder) if SUBMITTED.read_bytes() == b"slurm" else None
         if jobs is None:
             return
         if jobs:

@@ -42,10 +42,11 @@ class Appetite:
     minutes_per_gb: float
 
 
-QUICK = Appetite(1000, 10, 10, 0.2, 10)
-DRAWING = Appetite(1500, 10, 20, 0.2, 10)
-MAPPING = Appetite(1000, 10, 20, 0.2, 60)
-SEARCH = Appetite(1500, 20, 60, 4, 30)
+# The fixed memory allows for the two Snakemake processes that wrap a cluster job.
+QUICK = Appetite(1500, 10, 10, 0.2, 10)
+DRAWING = Appetite(2000, 10, 20, 0.2, 10)
+MAPPING = Appetite(1500, 10, 20, 0.2, 60)
+SEARCH = Appetite(2000, 20, 60, 4, 30)
 NETWORK = Appetite(4000, 20, 240, 20, 60)
 APPETITES = {
     **dict.fromkeys(("write_report", "embed_samples"), DRAWING),

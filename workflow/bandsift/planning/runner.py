@@ -135,7 +135,7 @@ class Runner:
         stop_idle_wakeups(workflow)
         closing.withdraw_summaries(workflow.dag)
         if workflow.non_local_exec:
-            SUBMITTED.touch()
+            SUBMITTED.write_text(workflow.executor_plugin.name)
 
     def finish(self) -> None:
         """Called after the last job, whether or not all succeeded."""
