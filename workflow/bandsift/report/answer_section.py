@@ -35,9 +35,13 @@ def verdict(findings: Findings) -> str:
     if pipeline not in findings.rankings[findings.lead].index:
         return f"{text} No experiment scores it under the split “{findings.lead}”."
     score = findings.accuracy(findings.lead, pipeline)
+    repeats = findings.rankings[findings.lead].repeats[pipeline]
+    hint = " More repeats would narrow that." * bool(
+        1 < repeats < 10 and score.high - score.low > 0.2
+    )
     return (
         f"{text} It classifies {score.mean:.1%} of the test samples correctly under the split "
-        f"“{findings.lead}” (95% interval {100 * score.low:.1f} to {score.high:.1%})."
+        f"“{findings.lead}” (95% interval {100 * score.low:.1f} to {score.high:.1%}).{hint}"
     )
 
 
