@@ -113,9 +113,7 @@ def measure(folder: Path, quick: bool) -> dict[str, dict[str, float]]:
             folder, "predict", model, "flight.hdr", "-o", f"{name}.tif"
         )
     idle = command(folder, "run", *models.values())
-    print(
-        f"{training.sizes['sample']:,} training pixels; an idle run takes {idle:.1f} s."
-    )
+    print(f"{training.sizes['sample']:,} training pixels; an idle run takes {idle:.1f} s.")
     return times
 
 

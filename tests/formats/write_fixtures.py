@@ -94,7 +94,9 @@ def main():
             for path in [scene, *stages.values(), *models]:
                 archive.write(path, path.name)
             expected = {name: describe(path) for name, path in stages.items()}
-            expected |= {m.name: classify(m, scene, m.with_suffix(".new.tif")).tolist() for m in models}
+            expected |= {
+                m.name: classify(m, scene, m.with_suffix(".new.tif")).tolist() for m in models
+            }
             archive.writestr("expected.json", json.dumps(expected))
 
 

@@ -124,7 +124,8 @@ def _columns(part: xr.Dataset) -> pd.DataFrame:
 
 
 def _identify(samples: xr.Dataset, names: list[str], parts: list[xr.Dataset]) -> xr.Dataset:
-    ids, specimens = [], []
+    ids: list[str] = []
+    specimens: list[str] = []
     for name, part in zip(names, parts, strict=True):
         own = [f"{name}/{sample}" for sample in part.sample_id.values]
         ids += own
