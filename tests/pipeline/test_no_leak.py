@@ -8,7 +8,7 @@ from tests.pipeline.project import Project, write_scene
 def state(value):
     """Everything that an estimator has learnt, as nested lists."""
     if hasattr(value, "get_params"):
-        return state(vars(value))
+        return state(value.__getstate__())
     if isinstance(value, dict):
         return {key: state(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

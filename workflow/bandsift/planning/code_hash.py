@@ -2,11 +2,16 @@
 
 import ast
 import hashlib
+import json
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from bandsift.files import write_text
 from bandsift.locations import PACKAGE
+from bandsift.planning.stamps import STATE
 
 
 @cache
@@ -33,6 +38,26 @@ def _source_of(module: str) -> Path:
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
     """A module's digest, and the modules of this package that it imports."""
+    source = _source_of(module).read_bytes()
+    # Parsing every module would add half a second to each start.
+    memo = STATE / "code" / hashlib.sha256(source + Path(__file__).read_bytes()).hexdigest()
+    try:
+        digest, imported, check = json.loads(memo.read_bytes())
+        is_sound = check == _checksum(digest, imported)
+    except (OSError, ValueError, TypeError):
+        is_sound = False
+    if not is_sound:
+        digest, imported = _parse(source)
+        with suppress(OSError):
+            write_text(memo, json.dumps([digest, imported, _checksum(digest, imported)]))
+    return digest, [name for name in imported if _is_module(name)]
+
+
+def _checksum(*parts: object) -> int:
+    return zlib.crc32(repr(parts).encode())
+
+
+def _parse(source: bytes) -> tuple[str, list[str]]:
     imported: list[str] = []
 
     # ast.dump would do, but its text differs between Python versions.
@@ -53,8 +78,8 @@ def _read(module: str) -> tuple[str, list[str]]:
         )
         return f"{type(node).__name__}({','.join(fields)})"
 
-    digest = hashlib.sha256(spell(ast.parse(_source_of(module).read_bytes())).encode()).hexdigest()
-    return digest, [name for name in imported if name.startswith("bandsift.") and _is_module(name)]
+    digest = hashlib.sha256(spell(ast.parse(source)).encode()).hexdigest()
+    return digest, [name for name in imported if name.startswith("bandsift.")]
 
 
 def _is_module(name: str) -> bool:
