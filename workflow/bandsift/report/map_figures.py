@@ -37,9 +37,9 @@ def draw_maps(images: Mapping[str, NDArray], step: int, legend: Mapping[str, str
     """`legend` gives each name's colour."""
     height, width = (step * side for side in next(iter(images.values())).shape[:2])
     across = min(len(images), 1 if width > 2.5 * height else 6 if height > 2.5 * width else 3)
-    tall = min(7, (WIDTH / max(across, 1.5) - 0.6) * height / width + 0.8)
+    # With no height to spare, the layout pushes the titles of fixed-aspect axes off the figure.
+    tall = min(7, WIDTH / max(across, 1.4) * height / width + 0.9)
     figure, all_axes = panels(len(images), across, tall)
-    figure.set_layout_engine("compressed")
     for axes, (title, image) in zip(all_axes, images.items(), strict=True):
         axes.imshow(image, interpolation="none", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
         axes.set(title=shorten(title, 110 // across), xlabel="Column", ylabel="Row")
