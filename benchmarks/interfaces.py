@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import xarray as xr
 from scipy.signal import savgol_filter
-from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -32,7 +31,7 @@ SIZES = {"small": (240, 180, 50, 4), "large": (720, 600, 200, 12)}
 STEPS = ["sg1", "msc", "snv", "baseline", "asls", "wavelet", "haar", "glrlm", "sift"]
 CLASSIFIERS = ["knn", "svm", "plsda", "bayes", "ensemble", "gwo-svm", "multiscale"]
 NETWORKS = ["rnn", "csdcnn"] if find_spec("torch") else []
-CLUSTERERS = ["walrus", "kmeans", "kmeans-sweep"]
+CLUSTERERS = ["walrus-qutrit", "kmeans", "kmeans-sweep"]
 SETTINGS = {
     "max_evaluations": {"selection": 300, "tuning": 30},
     "classifiers": {name: {"epochs": 2} for name in NETWORKS},
@@ -52,7 +51,6 @@ PEERS: dict[str, Callable] = {
     "svm": classify(SVC(C=100, gamma="auto")),
     "bayes": classify(GaussianNB()),
     "plsda": lambda X, y: PLSRegression(20).fit(X, y[:, None] == np.unique(y)).predict(X),
-    "kmeans": lambda X, y: KMeans(6, n_init=10, random_state=0).fit(X),
 }
 
 

@@ -106,7 +106,7 @@ def measure_capped(n_samples: int, max_samples: int, iterations: int) -> dict:
     tracemalloc.stop()
     return {
         "samples": n_samples,
-        "tuned on": model.n_tuning_samples_,
+        "tuned on": model.n_samples_used_,
         "seconds": seconds,
         "peak MB in arrays": peak / 1e6,
         "MB of a full kernel matrix": 8 * n_samples**2 / 1e6,

@@ -90,7 +90,7 @@ def _read_delimited(path: Path) -> Iterator[Row]:
         raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8) or XLSX.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n")
+    lines = list(_split_lines(text))
     del text
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
@@ -112,6 +112,15 @@ def _read_delimited(path: Path) -> Iterator[Row]:
             yield Row(number, quoted + _split_plain(next(parts, ""), separator))
         else:
             yield Row(number, _split_plain(line, separator))
+
+
+def _split_lines(text: str) -> Iterator[str]:
+    """As `text.split("\\n")`, which is several times slower on very long lines."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
 
 
 def _split_plain(line: str, separator: str) -> str:

@@ -52,26 +52,37 @@ def parse_rows(
     thousands = _thousands_mark(rows, reject)
     values = np.empty((len(rows), width))
     step = max(1, BLOCK_CHARACTERS // (len(rows[0]) + 1))
-    for start in range(0, len(rows), step):
+    is_large = values.size >= CELLS_WORTH_COMPILING
+
+    def parse_block(start: int) -> None:
         block = rows[start : start + step]
         flat = values[start : start + step].reshape(-1)
         text = "\t".join([*block, ""])
         if not (thousands and thousands in text):
-            if values.size >= CELLS_WORTH_COMPILING and _parse_short(text, flat):
-                continue
+            if is_large and _parse_short(text, flat):
+                return
             if (plain := _parse_plain(text)) is not None:
                 flat[:] = plain
-                continue
+                return
         for at, cell in enumerate(text.split("\t")[:-1]):
             if (value := parse_number(cell.strip(), thousands)) is None:
                 complaint = f"'{cell.strip()}' is not a number. Correct it, or leave the cell empty"
                 raise reject(start + at // width, at % width, complaint)
             flat[at] = value
+
+    starts = range(0, len(rows), step)
+    if is_large:
+        from bandsift.threads import map_threads  # Small tables do not wait for numba.
+
+        map_threads(parse_block, starts)
+    else:
+        for start in starts:
+            parse_block(start)
     return values
 
 
 def _parse_short(text: str, values: np.ndarray) -> bool:
-    from bandsift.io.table_decimals import parse_decimals  # Small tables do not wait for numba.
+    from bandsift.io.table_decimals import parse_decimals
 
     return parse_decimals(np.frombuffer(text.encode(), np.uint8), values)
 
