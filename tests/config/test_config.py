@@ -62,6 +62,11 @@ def test_entries_adjust_or_replace_the_shipped_ones(load):
     assert study.runs() == DEFAULT.runs()
 
 
+def test_methods_and_their_choices_match_in_any_letter_case(load):
+    entry = load("selectors: {mine: {method: Wrapper, optimizer: GWO}}").selectors["mine"]
+    assert (entry.method, entry.optimizer) == ("wrapper", "gwo")
+
+
 def test_naming_only_a_dataset_studies_it(load):
     runs = load("datasets: {mine: {table: t.csv, label: kind}}").runs()
     assert {(run.dataset, run.split) for run in runs} == {("mine", "random")}

@@ -28,9 +28,9 @@ class Settings(BaseModel):
 
 def one_of(choices: Collection[str]) -> AfterValidator:
     def check(given: str) -> str:
-        if given not in choices:
+        if given.lower() not in choices:
             raise ValueError(f"unknown name '{given}'. {offer_choices(given, choices)}")
-        return given
+        return given.lower()
 
     return AfterValidator(check)
 
@@ -39,12 +39,12 @@ def by_method(models: Mapping[str, type[Settings]]) -> BeforeValidator:
     """Validate an entry with the model that its `method` key names."""
 
     def choose(given: Any) -> Settings:
-        if not isinstance(given, Mapping) or "method" not in given:
+        if not isinstance(given, Mapping) or not given.get("method"):
             raise ValueError(f"needs a `method` key. Choices: {', '.join(models)}.")
-        method = str(given["method"])
+        method = str(given["method"]).lower()
         if method not in models:
             raise ValueError(f"unknown method '{method}'. {offer_choices(method, models)}")
-        return models[method].model_validate(given)
+        return models[method].model_validate({**given, "method": method})
 
     return BeforeValidator(choose)
 
