@@ -11,6 +11,7 @@ from bandsift.stages.estimators import Records, build, pack, record
 from bandsift.stages.fitted import assemble
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
+from bandsift.stages.samples import positions_of
 from bandsift.stages.scenes import surround
 from bandsift.surroundings import Surroundings
 
@@ -41,7 +42,7 @@ def run(job: Job) -> None:
         if around is None:
             labels[train] = truth.label.values[train]
         else:
-            positions = np.column_stack([truth.row, truth.column])[train]
+            positions = positions_of(truth)[train]
             added = _spectra_at(replace(around, positions=positions))
             valid = ~np.isnan(added[:, 0])
             spectra = np.vstack([spectra, pipeline.preprocess(added[valid])])

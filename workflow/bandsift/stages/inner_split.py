@@ -8,7 +8,7 @@ from bandsift.prepare.inner_folds import inner_folds
 from bandsift.prepare.splits import Division, Role, divide_lone_groups, keeps_whole
 from bandsift.stages.job import Job
 from bandsift.stages.results import load
-from bandsift.stages.samples import replicates_of
+from bandsift.stages.samples import positions_of, replicates_of
 from bandsift.stages.split import save_division
 
 
@@ -27,7 +27,7 @@ def _save_fold(job: Job, samples: xr.Dataset, outer: xr.Dataset, replicates: np.
     """Use the strictest folds that the training samples can bear."""
     train = outer.role.values == Role.TRAIN
     labels = samples.label.values[train]
-    positions = np.column_stack([samples.row, samples.column])[train] if "row" in samples else None
+    positions = positions_of(samples)[train] if "row" in samples else None
     folds, gap, seed = (job.settings[key] for key in ("folds", "gap", "seed"))
     coarse = outer.group.values
     for units, width, shortfall in (

@@ -57,6 +57,11 @@ def with_replicates(samples: xr.Dataset, names: np.ndarray) -> xr.Dataset:
     return samples if len(distinct) == len(groups) else samples.assign(group=("sample", groups))
 
 
+def positions_of(samples: xr.Dataset) -> np.ndarray:
+    """The `(row, column)` of each of a scene's samples."""
+    return np.column_stack([samples.row, samples.column])
+
+
 def replicates_of(samples: xr.Dataset) -> np.ndarray:
     return samples.group.values if "group" in samples else np.arange(samples.sizes["sample"])
 

@@ -8,6 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.reading import open_reflectance
+from bandsift.stages.samples import positions_of
 from bandsift.surroundings import Surroundings
 
 
@@ -57,7 +58,7 @@ def surround(
     """The surroundings of the chosen samples, if the job was given its scenes."""
     if "scenes" not in settings:
         return None
-    positions = np.column_stack([samples.row.values[chosen], samples.column.values[chosen]])
+    positions = positions_of(samples)[chosen]
     scene = open_scene(settings["scenes"], samples, bands)
     around = Surroundings.of(scene, positions)
 

@@ -19,7 +19,7 @@ from bandsift.prepare.splits import (
 )
 from bandsift.stages.job import Job
 from bandsift.stages.results import load, save
-from bandsift.stages.samples import find_column, replicates_of
+from bandsift.stages.samples import find_column, positions_of, replicates_of
 
 PATCH = 16
 
@@ -60,7 +60,7 @@ def save_division(
             "its `train` share or, for a small scene, a smaller `block` and `gap`."
         )
     if "row" in samples and test.any():
-        positions = np.column_stack([samples.row, samples.column])
+        positions = positions_of(samples)
         guesses = predict_from_position(positions, labels, train, test)
         result["position_prediction"] = ("tested", guesses)
         result["position_oa"] = (
@@ -91,7 +91,7 @@ def _divide(samples: xr.Dataset, settings: dict[str, Any], repeat: int) -> Divis
             units = smallest_units(samples)
             return holdout_split(labels, values, units, train, settings["test"], repeat - 1, seed)
         case "spatial":
-            positions = np.column_stack([samples.row, samples.column])
+            positions = positions_of(samples)
             block, gap = settings["block"], settings["gap"]
             return spatial_split(labels, positions, polygons, train, block, gap, seed)
     roles = np.where(samples.given_test, Role.TEST, Role.TRAIN).astype(np.int8)
