@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.cubes.cube import open_cube
@@ -90,6 +91,19 @@ def test_other_wavelengths_are_an_error_unless_resampling_is_asked_for(model, tm
 def test_resampling_invents_nothing_past_the_ends_or_in_a_hole(model, tmp_path, other):
     with pytest.raises(InputError, match=r"has no bands near (430, 490|610, 670) nm"):
         map_of(model, write_scene(tmp_path, draw_scene(other), other), resample=True)
+
+
+@pytest.mark.parametrize("shift", [-3, -1, 1, 2.5])
+@pytest.mark.parametrize("step", [0.4, 2, 15])
+def test_resampling_continues_a_shifted_spectrum_at_its_ends_and_holes(model, shift, step):
+    wanted = np.r_[400:600:step, 700:900:step]
+    about = model.about.model_copy(update={"wavelengths": wanted, "bands": range(len(wanted))})
+    ramp = xr.DataArray(wanted + shift, {"band": range(len(wanted))})
+    plan = plan_bands(about, ramp.assign_coords(wavelength=ramp), resample=True)
+    # Bands that match within the tolerance are taken as they are.
+    np.testing.assert_allclose(plan.convert(ramp.values[plan.indices]), wanted, atol=0.51)
+    ends = plan.convert(ramp.values[plan.indices])[[0, -1]]
+    assert np.isclose(ends, wanted[[0, -1]]).any()
 
 
 @pytest.mark.parametrize("wavelengths", [WAVELENGTHS, None])

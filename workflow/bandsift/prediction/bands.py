@@ -12,6 +12,8 @@ from bandsift.preprocessing.band_matching import match_wavelengths
 
 # A step this many times the usual one is a hole in the spectrum, not to be interpolated across.
 WIDEST_STEP = 3
+# How far past an end, or into a hole, a spectrum is continued: as far as calibrations differ.
+MOST_OVERHANG_NM = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,37 @@ def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPl
             f"lists them as bad: {_some(wanted[found < 0])}. If it comes from another sensor, ask "
             "for resampling (--resample), and expect a lower accuracy."
         )
-    above = np.searchsorted(offered, wanted).clip(1, len(offered) - 1)
-    steps = offered[above] - offered[above - 1]
-    outside = (wanted < offered[0]) | (wanted > offered[-1])
-    unreachable = (found < 0) & (outside | (steps > WIDEST_STEP * np.median(np.diff(offered))))
-    if unreachable.any():
+    weights = _interpolate(np.where(found < 0, wanted, offered[found]), offered)
+    if (unreachable := ~weights.any(axis=0)).any():
         raise InputError(
             f"{source} covers {offered[0]:g} to {offered[-1]:g} nm and has no bands near "
             f"{_some(wanted[unreachable])}, which the model needs. Train again without that "
             "range, using the `drop` preprocessing step."
         )
-    places = np.where(found < 0, np.interp(wanted, offered, np.arange(len(offered))), found)
-    weights = (1 - np.abs(np.arange(len(offered))[:, None] - places)).clip(min=0)
     used = weights.any(axis=1)
     return BandPlan(good[used], weights[used])
+
+
+def _interpolate(wanted: NDArray, offered: NDArray) -> NDArray[np.float64]:
+    """Weights `(offered, wanted)`. They are all 0 for a wavelength that is out of reach."""
+    weights, steps = np.zeros((len(offered), len(wanted))), np.diff(offered)
+    holes = np.flatnonzero(steps > WIDEST_STEP * np.median(steps))
+    nearest = np.full(len(wanted), np.inf)
+    for run in np.split(np.arange(len(offered)), holes + 1):
+        own = offered[run]
+        overhang = np.abs(wanted - wanted.clip(own[0], own[-1]))
+        for column in np.flatnonzero((overhang <= MOST_OVERHANG_NM) & (overhang < nearest)):
+            # Past an end, the spectrum is mirrored through its last point. That carries on its
+            # slope, which a derivative needs, and amplifies noise little.
+            end = wanted[column].clip(own[0], own[-1])
+            at_end, mirrored = (
+                (1 - np.abs(run - np.interp(place, own, run))).clip(min=0)
+                for place in (end, 2 * end - wanted[column])
+            )
+            weights[:, column] = 0
+            weights[run, column] = 2 * at_end - mirrored
+        nearest = np.minimum(nearest, overhang)
+    return weights
 
 
 def _some(wavelengths: NDArray) -> str:
