@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bandsift.no_data import find_usable
+from bandsift.no_data import find_usable, is_marker
 from bandsift.stages.samples.form import drop_unusable, name_samples
 
 LABELS = np.repeat(["a", "b", "c"], 6)
@@ -46,3 +47,16 @@ def test_every_class_keeps_half_its_samples(holes):
     assert bands[5:].all()
     assert (kept == np.isfinite(values[:, bands]).all(axis=1)).all()
     assert (kept.reshape(3, 6).sum(axis=1) >= 3).all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f8"])
+def test_markers_are_told_from_measurements(dtype):
+    markers = [-1.23e34, -1.2300001e34, 9.96921e36, -3.4e38, -9999, -999, -9999.9, -32768]
+    measured = [0, 0.5, -0.02, -1, -998.5, -10000, 999, 9999, 65535, 1e15, np.nan]
+    found = is_marker(np.array(markers + measured, dtype))
+    assert found.tolist() == [True] * len(markers) + [False] * len(measured)
+
+
+def test_noisy_counts_may_be_minus_999():
+    assert is_marker(np.array([-999, -9999, 5], "i2")).tolist() == [False, True, False]
+    assert not is_marker(np.array([-128, 5], "i1")).any()

@@ -2,6 +2,29 @@
 
 import numpy as np
 
+# What programs write in place of a missing value. 999 and 9999 are ordinary counts.
+WHOLE_MARKERS = (-9999, -99999, -999999, -32767, -32768, -(2**31) + 1, -(2**31))
+# Noisy integer bands do reach -999.
+FLOAT_MARKERS = (*WHOLE_MARKERS, -999, -999.9, -999.99, -9999.9, -9999.99, -99999.9)
+# No measurement is this large. USGS writes -1.23e34, netCDF 9.97e36, and GDAL -3.4e38.
+HUGE = 1e20
+
+
+def is_marker(values: np.ndarray) -> np.ndarray:
+    """Which values, as stored, stand for 'not measured' though no file says so."""
+    found = np.zeros(values.shape, bool)
+    if values.dtype.kind not in "if" or not values.size:
+        return found
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if float(low) > -999 and float(high) < HUGE:
+        return found
+    suspect = (values <= np.int16(-999)) | (values >= np.float32(HUGE))
+    some = values[suspect].astype(float)
+    markers = np.float32(FLOAT_MARKERS if values.dtype.kind == "f" else WHOLE_MARKERS)
+    # A marker may have been through single precision.
+    found[suspect] = (abs(some) >= HUGE) | np.isin(some.clip(-HUGE, HUGE).astype("f4"), markers)
+    return found
+
 
 def has_data(spectra: np.ndarray) -> np.ndarray:
     """Which spectra `(..., band)` hold any measurement."""

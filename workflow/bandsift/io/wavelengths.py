@@ -78,6 +78,22 @@ def to_nanometres(
     return np.round(positions * NANOMETRES_PER[used], 9), notes
 
 
+def widths_in_nanometres(
+    widths: ArrayLike, unit: str | None, positions: ArrayLike, centres: np.ndarray
+) -> np.ndarray:
+    """Band widths in nm, given the bands' `positions` as the file states them and in nm.
+
+    Without a `unit`, a width is in that of the positions. It is the same share of its band's
+    position in any unit, wavenumbers included.
+    """
+    given = np.asarray(widths).astype(str).astype(float).ravel()
+    if (stated := find_unit(unit)) in NANOMETRES_PER:
+        return np.round(given * NANOMETRES_PER[stated], 9)
+    share = given / np.asarray(positions, dtype=float).ravel()
+    # Widths in nm beside wavelengths in µm.
+    return given if np.median(share) > 1 else np.round(share * centres, 6)
+
+
 def wavelength_attributes(unit: str | None) -> dict[str, str]:
     """Wavelengths are always in nm. Those given as wavenumbers are marked, to be shown as such."""
     return {"units": "nm"} | ({"given_in": "cm-1"} if find_unit(unit) == "cm-1" else {})

@@ -53,7 +53,7 @@ def _read(path: Path, without: Iterable[str]) -> xr.Dataset:
     if result.attrs.get("format_version", 0) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer bandsift. Upgrade to read it.")
     # A coordinate is known as one through the variables that use it, and those may be left out.
-    return result.set_coords({"wavelength"} & result.keys())
+    return result.set_coords({"wavelength", "fwhm"} & result.keys())
 
 
 def load(job: Job, name: str, without: Iterable[str] = ()) -> xr.Dataset:

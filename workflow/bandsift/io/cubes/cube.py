@@ -22,6 +22,7 @@ from bandsift.io.wavelengths import (
     find_unit,
     to_nanometres,
     wavelength_attributes,
+    widths_in_nanometres,
 )
 
 MAX_BANDS = 100_000
@@ -76,6 +77,11 @@ def open_cube(
     if centres is not None:
         stated = raster.wavelength_unit if listed is None else unit
         coords["wavelength"] = ("band", centres[order], wavelength_attributes(stated))
+        if listed is None and (widths := raster.fwhm) is not None and len(widths) == bands:
+            own = centres if raster.wavelengths is None else raster.wavelengths
+            widths = widths_in_nanometres(widths, raster.fwhm_unit, own, centres)
+            if (widths > 0).all():
+                coords["fwhm"] = ("band", widths[order], {"units": "nm"})
     attrs: dict[str, Any] = {"source": str(path), "stored_dtype": raster.dtype.name, "notes": notes}
     optional = {"crs": raster.crs, "transform": raster.transform, "kind": raster.kind}
     attrs |= {name: value for name, value in optional.items() if value}

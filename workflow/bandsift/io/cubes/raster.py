@@ -27,6 +27,9 @@ class Raster:
     valid_range: tuple[float, float] | None = None
     wavelengths: np.ndarray | None = None
     wavelength_unit: str | None = None
+    # Full widths at half maximum, in the wavelengths' unit unless they have their own.
+    fwhm: np.ndarray | None = None
+    fwhm_unit: str | None = None
     band_names: Sequence[str] = ()
     good: np.ndarray | None = None
     crs: str | None = None

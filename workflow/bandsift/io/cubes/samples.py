@@ -62,7 +62,7 @@ def extract_samples(
     }
     if test_labels is not None:
         coords["given_test"] = ("sample", order[valid] >= len(labels.codes))
-    for name in {"band", "wavelength"} & cube.coords.keys():
+    for name in {"band", "wavelength", "fwhm"} & cube.coords.keys():
         coords[name] = ("band", cube[name].values[good_bands], cube[name].attrs)
     names = [pixels.names.get(code, str(code)) for code in classes.tolist()]
     samples = xr.Dataset(

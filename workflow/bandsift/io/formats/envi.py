@@ -50,6 +50,8 @@ def apply_header(raster: Raster, header: Header) -> None:
         raster.no_data = [ignored]
     if (wavelengths := header.numbers("wavelength", bands)) is not None:
         raster.wavelengths, raster.wavelength_unit = wavelengths, header.text("wavelength units")
+    if (widths := header.numbers("fwhm", bands)) is not None:
+        raster.fwhm, raster.fwhm_unit = widths, None
     raster.band_names = header.items("band names") or raster.band_names
     if (good := header.exactly("bbl", bands)) is not None:
         raster.good = good != 0

@@ -108,6 +108,10 @@ def _apply_band_tags(raster: Raster, image: DatasetReader) -> None:
             if name.endswith("_um"):
                 raster.wavelength_unit = "um"
             break
+    if (widths := numbers("fwhm")) is not None:
+        raster.fwhm = widths
+    elif (widths := numbers("fwhm_um")) is not None:
+        raster.fwhm, raster.fwhm_unit = widths, "um"
     if (good := numbers("bbl")) is not None:
         raster.good = good != 0
 

@@ -84,7 +84,7 @@ def _open_stack(
     raster = open_image(path)
     raster.shape, raster.read = grid_shape(shape, layout), Window(array, layout)
     raster.gain, raster.offset = float(np.ravel(raster.gain)[0]), float(np.ravel(raster.offset)[0])
-    raster.wavelengths = raster.good = None
+    raster.wavelengths = raster.fwhm = raster.good = None
     # Each page is opened once for each read, so compressed stacks are best read in tall blocks.
     raster.chunk_rows = shape[1] if isinstance(array, Pages) and layout == "byx" else 1
     names = (file.imagej_metadata or {}).get("Labels")

@@ -18,6 +18,7 @@ from bandsift.tasks.targets import Classes, Quantity, target_of
 MEANINGS = {
     "spectra": "spectra as read, in the file's own units or as reflectance if calibrated",
     "band": "the file's own band number, from 1",
+    "fwhm": "the band's full width at half maximum, as the file states it",
     "label": "class code, or the value of the quantity named in `target`",
     "row": "row in the scene, from 0",
     "column": "column in the scene, from 0",
@@ -36,9 +37,8 @@ def name_samples(
     target: str | None,
 ) -> xr.Dataset:
     """Samples from spectra `(sample, band)`. Labels are class names, or values of a `target`."""
-    band_coordinates = {
-        name: spectra[name].variable for name in ("band", "wavelength") if name in spectra.coords
-    }
+    on_bands = ("band", "wavelength", "fwhm")
+    band_coordinates = {name: spectra[name].variable for name in on_bands if name in spectra.coords}
     return xr.Dataset(
         {
             "spectra": (("sample", "band"), spectra.values),
