@@ -13,7 +13,7 @@ dependencies:
   - numba>=0.62
   - numpy>=2.2.2
   - pandas>=3.0
-  - pyogrio>=0.11
+  - pyogrio>=0.12
   - pywavelets>=1.8
   - rasterio>=1.4
   - scikit-image>=0.26

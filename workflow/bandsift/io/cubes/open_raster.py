@@ -26,7 +26,7 @@ def open_raster(
         raise InputError(
             f"{path} is not in a format that is read as {'a cube' if rank == 3 else 'labels'}. "
             "Use ENVI (with its .hdr beside it), TIFF, MAT, netCDF, HDF5 or npy"
-            + ("." if rank == 3 else ", or PNG, GeoPackage, Shapefile or GeoJSON.")
+            + ("." if rank == 3 else ", or PNG, a layer from a GIS, LabelMe or a CSV of points.")
         )
     raster = found.load("raster")(path, band_count)
     if variable is not None:

@@ -2,26 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.labels.types import Labels
 from bandsift.io.text import read_text
 
+FEWEST_COMPARED, MOST_COMPARED = 6, 200
 
-def read_roi_text(path: Path, cube: xr.DataArray) -> Labels:
+
+def is_roi_text(path: Path) -> bool:
+    return path.suffix.lower() in (".txt", ".csv") and bool(
+        re.search(r"(?im)^;\s*ROI name:", read_text(path))
+    )
+
+
+def read_roi_text(path: Path, cube: xr.DataArray, as_one: bool = False) -> Labels:
     """Classes are numbered in the file's order, and regions of one name are one class."""
     text = read_text(path)
     regions = [name.strip() for name in re.findall(r"(?im)^;\s*ROI name:(.*)", text)]
+    regions = [""] * len(regions) if as_one else regions
     counts = [int(count) for count in re.findall(r"(?im)^;\s*ROI npts:\s*(\d+)", text)]
-    if not regions or len(regions) != len(counts):
-        raise InputError(
-            f"{path} is text, but not ENVI's export of regions of interest ('; ROI name: …'). "
-            "Give a scene's labels as that, as an image or as polygons."
-        )
+    if len(regions) != len(counts):
+        raise InputError(f"{path} does not count each region's points. Export it again from ENVI.")
     height, width = cube.sizes["y"], cube.sizes["x"]
     drawn_on = re.search(r"(?im)^;\s*File Dimension:\s*(\d+)\s*x\s*(\d+)", text)
     if drawn_on and (int(drawn_on[1]), int(drawn_on[2])) != (width, height):
@@ -92,6 +100,28 @@ def _read_columns(path: Path, text: str, headings: list[str], x: str, kind: type
     return np.array(pairs, dtype=kind).reshape(-1, 2)
 
 
+def _origin_by_values(
+    text: str, headings: list[str], points: np.ndarray, cube: xr.DataArray
+) -> int | None:
+    """The one origin from which the cube has the exported values of a band, on whatever scale."""
+    bands = [name for name in headings if re.fullmatch(r"b\d+", name)]
+    if len(bands) != cube.sizes["band"] or len(points) < FEWEST_COMPARED:
+        return None
+    at = headings.index(bands[len(bands) // 2])
+    cells = ("".join(row[at : at + 1]) for _, row in islice(_rows(text), MOST_COMPARED))
+    listed = pd.to_numeric(pd.Series(cells), errors="coerce")
+    band = cube.variable[..., np.argsort(cube.band.values)[len(bands) // 2]]
+    errors = []
+    for origin in 0, 1:
+        x, y = (points[:MOST_COMPARED] - origin).clip(0, (band.shape[1] - 1, band.shape[0] - 1)).T
+        (columns, x), (rows, y) = (np.unique(axis, return_inverse=True) for axis in (x, y))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            errors.append(1 - listed.corr(pd.Series(band[rows, columns].values[y, x])))
+    # On an even slope both origins fit, and the values settle nothing.
+    fitting = [o for o in (0, 1) if errors[o] < 1e-4 and errors[1 - o] > 1e-2]
+    return fitting[0] if fitting else None
+
+
 def _find_origin(
     path: Path, text: str, headings: list[str], points: np.ndarray, cube: xr.DataArray
 ) -> tuple[int, str]:
@@ -99,7 +129,11 @@ def _find_origin(
     # ENVI 5 writes 'File X' and counts from 0. ENVI Classic writes 'X' and counts from 1.
     usual = 0 if "file x" in headings else 1
     assumed = usual, f"The regions' X and Y are taken to count from {usual}."
-    if "map x" not in headings or "transform" not in cube.attrs or not len(points):
+    if not len(points):
+        return assumed
+    if (shown := _origin_by_values(text, headings, points, cube)) is not None:
+        assumed = shown, f"The regions' band values show that X and Y count from {shown}."
+    if "map x" not in headings or "transform" not in cube.attrs:
         return assumed
     from bandsift.io.cubes.georeference import to_pixels
 

@@ -1,9 +1,12 @@
-"""Labels drawn as polygons or points: GeoPackage, Shapefile and GeoJSON."""
+"""Polygons and points in the files of a GIS, Google Earth or a GPS receiver, zipped or not."""
 
+import re
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -11,86 +14,112 @@ import pandas as pd
 import pyogrio
 import shapely
 import xarray as xr
-from rasterio import Affine
-from rasterio.crs import CRS
-from rasterio.features import rasterize
 
 from bandsift.errors import InputError, offer_choices
-from bandsift.io.cubes.georeference import to_pixels
-from bandsift.io.faults import reading
+from bandsift.io.faults import check_fits_memory, reading
 from bandsift.io.formats.companions import files_of
-from bandsift.io.labels.types import Labels, check_codes, check_pixel_count
-from bandsift.io.tables.quantities import parse_values
+from bandsift.io.labels.types import Features
 
-CLASS_FIELDS = ("class", "label")
-ID_FIELDS = ("id", "fid", "objectid")
 WRITE_AHEAD_MODE = b"\2\2"  # Bytes 18 and 19 of an SQLite file.
+ZIPPED = (".shp", ".kml", ".gpkg", ".geojson", ".fgb")
+# Every placemark has these fields, which say how to draw it.
+KML_DISPLAY = (
+    *("timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility"),
+    *("drawOrder", "icon", "snippet"),
+)
+UNNUMBERED = "unnumbered"
 
 
-def read_polygons(
-    path: Path, cube: xr.DataArray, field: str | None, layer: str | None, is_quantity: bool = False
-) -> Labels:
-    """A polygon labels the pixels whose centres it covers, and a point the pixel it is in."""
-    notes: list[str] = []
-    dropped: list[str] = []
+def read_layer(path: Path, cube: xr.DataArray, layer: str | None) -> Features:
     with _safe_to_open(path) as file, reading(path, "polygons"):
-        meta, _, wkb, columns = pyogrio.raw.read(file, _layer(path, file, layer), force_2d=True)
-        shapes = shapely.from_wkb(wkb, on_invalid="fix")
-    if not len(shapes):
-        raise InputError(f"{path} holds no polygons. Save the layer's edits and try again.")
-    fields = list(meta["fields"])
-    field = _field(path, fields, field, notes)
-    values = pd.Series(columns[fields.index(field)])
-    if is_quantity and values.dtype.kind not in "iuf":
-        places = [f"feature {number + 1}" for number in values.index]
-        cells = values.fillna("").astype("str").str.strip().set_axis(places).rename(field)
-        values = parse_values(cells, path)
-    if is_text := values.dtype.kind not in "iuf":
-        values = values.astype("str").str.strip().replace("", None)
-    usable = values.notna().to_numpy() & shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)
-    if not usable.any():
-        raise InputError(f"{path}: no polygon has a value in '{field}'. Fill it, or name another.")
-    if not usable.all():
-        dropped.append(
-            f"{(~usable).sum()} features have no shape or no '{field}', and are left out."
-        )
-    numbers, shapes, values = np.flatnonzero(usable) + 1, shapes[usable], values[usable]
-    if (lines := shapely.get_dimensions(shapes) == 1).any():
-        raise InputError(
-            f"{path}: feature {numbers[lines][0]} is a line. Convert outlines to polygons."
-        )
-    if is_text:
-        codes, names = _number_names(path, values)
+        return _read(path, file, layer)
+
+
+def read_zipped(path: Path, cube: xr.DataArray, layer: str | None) -> Features:
+    """A zipped Shapefile or a KMZ. `layer` chooses among several files."""
+    with (
+        reading(path, "zipped polygons"),
+        zipfile.ZipFile(path) as archive,
+        TemporaryDirectory() as folder,
+    ):
+        # macOS adds a hidden twin of each file.
+        members = {PurePosixPath(m.filename.replace("\\", "/")): m for m in archive.infolist()}
+        found = [m for m in members if m.suffix.lower() in ZIPPED and not m.name.startswith(".")]
+        if not found:
+            raise InputError(
+                f"{path} is an archive with no Shapefile or KML in it. Unpack it, and name a file."
+            )
+        named = {m.stem: m for m in found}
+        if len(named) < len(found):
+            named = {str(m): m for m in found}
+        chosen = named[_choose(path, list(named), layer)] if len(found) > 1 else found[0]
+        stem = str(chosen.with_suffix("")).casefold()
+        parts = {m.suffix.lower(): m for m in members if str(m.parent / m.stem).casefold() == stem}
+        if chosen.suffix.lower() == ".shp" and (lacking := {".shx", ".dbf"} - parts.keys()):
+            raise InputError(f"{path} lacks {chosen.stem}{min(lacking)}. Zip all of its files.")
+        check_fits_memory(path, sum(members[part].file_size for part in parts.values()))
+        for suffix, part in parts.items():
+            Path(folder, f"labels{suffix}").write_bytes(archive.read(members[part]))
+        file = Path(folder, f"labels{chosen.suffix.lower()}")
+        return _read(path, file, None if len(found) > 1 or layer == chosen.stem else layer)
+
+
+def _read(path: Path, file: Path, wanted: str | None) -> Features:
+    suffix = file.suffix.lower()
+    listed = pyogrio.list_layers(file)
+    if suffix == ".kml":
+        # GDAL numbers the folders that share a name: 'oat', 'oat (#2)'.
+        folders = [re.sub(r" \(#\d+\)$", "", name) for name, _ in listed]
+        only = wanted and _choose(path, folders, wanted)
+        kept = [(at, name) for at, name in enumerate(folders) if only in (None, name)]
+        features = _placemarks([(name, _features(file, at)) for at, name in kept])
+    elif suffix == ".gpx":
+        features = _features(file, "waypoints")
+        filled = features.fields.dropna(axis=1, how="all")
+        unlikely = set(filled) - {"name", "cmt", "desc", "type"}
+        features = replace(features, fields=filled, unlikely=unlikely, is_all_text=True)
     else:
-        numeric = np.array(values)
-        codes, names = numeric.astype(float) if is_quantity else check_codes(path, numeric), {}
-    with reading(path, "polygons on the cube's grid"):
-        shapes = _in_pixels(path, shapes, meta["crs"], cube, notes)
-    rows, columns, owners = _burn(path, shapes, codes, cube, dropped)
-    if unused := len(shapes) - len(np.unique(owners)):
-        dropped.append(
-            f"{unused} of {len(shapes)} polygons give no pixel: they lie off the cube, between "
-            "pixel centres, or under other polygons."
-        )
-    if is_quantity:
-        ones, measured = np.ones(len(rows), np.int32), codes[owners]
-        said = [*notes, *dropped]
-        return Labels(
-            rows, columns, ones, numbers[owners], notes=said, dropped=dropped, values=measured
-        )
-    if lost := sorted(set(codes.tolist()) - set(codes[owners].tolist())):
-        listed = ", ".join(names.get(code, str(code)) for code in lost)
-        notes.append(f"These classes have no pixel on the cube: {listed}.")
-    return Labels(
-        rows,
-        columns,
-        codes[owners],
-        numbers[owners],
-        notes=[*notes, *dropped],
-        dropped=dropped,
-        file_names=names,
-        codes_are_made_up=is_text,
-    )
+        features = _features(file, _choose(path, [name for name, kind in listed if kind], wanted))
+    if not len(features.shapes):
+        raise InputError(f"{path} holds no polygons or points. Save the layer's edits.")
+    return features
+
+
+def _features(file: Path, layer: str | int) -> Features:
+    meta, _, wkb, columns = pyogrio.raw.read(file, layer, force_2d=True)
+    shapes = shapely.from_wkb(wkb, on_invalid="fix")
+    fields = dict(zip(meta["fields"], columns, strict=True))
+    return Features(shapes, pd.DataFrame(fields, np.arange(len(shapes)) + 1), meta["crs"])
+
+
+def _placemarks(folders: list[tuple[str, Features]]) -> Features:
+    """The placemarks of all folders. Their class may be their data, their name or their folder."""
+    tables = [own.fields.assign(folder=own.fields.get("folder", name)) for name, own in folders]
+    if not sum(map(len, tables)):
+        return Features(np.empty(0), pd.DataFrame())
+    shapes = np.concatenate([own.shapes for _, own in folders])
+    fields = pd.concat(filter(len, tables), ignore_index=True).rename(lambda at: at + 1)
+    if "icon" in fields:
+        shapes[fields.icon.fillna("") != ""] = None  # The outline of a picture laid on the ground.
+    names = fields.Name.fillna("").astype("str")
+    fields = fields.drop(columns=list(KML_DISPLAY), errors="ignore").replace("", None)
+    fields = fields.dropna(axis=1, how="all")
+    # 'wheat 1', 'wheat 2' and 'maize 1' are two classes.
+    unnumbered = names.str.replace(r"[\W_]*\d+\)?\s*$", "", regex=True)
+    if names.is_unique and 1 < unnumbered.nunique() < len(names):
+        fields[UNNUMBERED] = names = unnumbered
+    data = set(fields) - {"id", "Name", "description", "folder", UNNUMBERED}
+    likely = data or _name_or_folder(names, fields)
+    return Features(shapes, fields, "EPSG:4326", unlikely=set(fields) - likely, is_all_text=True)
+
+
+def _name_or_folder(names: pd.Series, fields: pd.DataFrame) -> set[str]:
+    """Which of the two could be the class. With both, the user is asked."""
+    name, folders = UNNUMBERED if UNNUMBERED in fields else "Name", fields.folder.nunique()
+    agree = len(set(zip(names, fields.folder, strict=True))) == folders == names.nunique()
+    if folders == 1 or agree:
+        return {name}
+    return {"folder"} if names.nunique() in (1, len(names)) else {name, "folder"}
 
 
 @contextmanager
@@ -113,108 +142,10 @@ def _safe_to_open(path: Path) -> Iterator[Path]:
         yield Path(folder, f"labels{path.suffix}")
 
 
-def _layer(path: Path, file: Path, wanted: str | None) -> str:
-    layers = [name for name, geometry in pyogrio.list_layers(file) if geometry]
+def _choose(path: Path, layers: list[str], wanted: str | None) -> str:
     if wanted in layers or (wanted is None and len(layers) == 1):
         return wanted or layers[0]
     raise InputError(
         f"{path}: name the layer with the labels as `labels_variable`. "
         + offer_choices(wanted or "", layers)
     )
-
-
-def _field(path: Path, fields: list[str], wanted: str | None, notes: list[str]) -> str:
-    if wanted is None:
-        found = [name for name in fields if name.lower() in CLASS_FIELDS]
-        found = found or [name for name in fields if name.lower() not in ID_FIELDS]
-        problem = "name the column that holds the classes as `field`"
-    else:
-        # A Shapefile cuts names to ten letters, and some programs change their case.
-        spellings = (wanted.casefold(), wanted.casefold()[:10])
-        found = [wanted] if wanted in fields else [f for f in fields if f.casefold() in spellings]
-        problem = f"there is no field '{wanted}'"
-    if len(found) != 1:
-        raise InputError(f"{path}: {problem}. {offer_choices(wanted or 'class', fields)}")
-    if found[0] != wanted:
-        notes.append(f"The labels are read from the field '{found[0]}'.")
-    return found[0]
-
-
-def _number_names(path: Path, values: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
-    codes, names = pd.factorize(values.str.normalize("NFC"), sort=True)
-    if (alike := names.str.casefold().duplicated(keep=False)).any():
-        raise InputError(
-            f"{path}: the classes {', '.join(names[alike])} differ only in letter case. Spell "
-            "them alike if they are one class, and further apart if they are not."
-        )
-    return codes.astype(np.int32) + 1, dict(enumerate(names, 1))
-
-
-def _in_pixels(
-    path: Path, shapes: np.ndarray, crs: str | None, cube: xr.DataArray, notes: list[str]
-) -> np.ndarray:
-    west, south, east, north = shapely.total_bounds(shapes)
-    system = CRS.from_user_input(crs) if crs else None
-    # GeoJSON that names no system claims to be in degrees, whatever it holds.
-    too_large = max(-west, east) > 360 or max(-south, north) > 90
-    if not system or not (system.is_projected or (system.is_geographic and not too_large)):
-        crs = None
-    if cube.attrs.get("transform") is not None:
-        if not crs or not cube.attrs.get("crs"):
-            lacking = "cube has" if crs else "polygons have"
-            notes.append(f"The {lacking} no coordinate system; both are taken to share one.")
-        return shapely.transform(shapes, lambda points: to_pixels(points, crs, cube))
-    height, width = cube.sizes["y"], cube.sizes["x"]
-    far = max(-west, east) > 2 * width or max(-south, north) > 2 * height
-    in_one_pixel = len(shapes) > 1 and max(east - west, north - south) < 1
-    # All GeoJSON claims degrees, so there, corners on the pixel grid are taken to be pixels.
-    on_grid = not (2 * shapely.get_coordinates(shapes) % 1).any()
-    is_geojson = path.suffix.lower().endswith("json")
-    in_degrees = crs and system and system.is_geographic and not (is_geojson and on_grid)
-    if in_degrees or in_one_pixel or (crs and far):
-        raise InputError(
-            f"{path}: the polygons are in {'longitude and latitude' if in_degrees else 'map units'}"
-            ", but the cube has no map position. Georeference the cube. If they were drawn on the "
-            "cube itself, in pixels, save them as a GeoPackage with no coordinate system."
-        )
-    flip = north + south < 0
-    notes.append(
-        "The cube has no map position, so the polygons' x is the column and their y is "
-        f"{'minus ' if flip else ''}the row, from the top left corner."
-    )
-    return shapely.transform(shapes, lambda points: points * (1, -1 if flip else 1))
-
-
-def _burn(
-    path: Path, shapes: np.ndarray, codes: np.ndarray, cube: xr.DataArray, dropped: list[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows and columns of the covered pixels, and the position of each one's shape."""
-    size = (cube.sizes["x"], cube.sizes["y"])
-    bounds = shapely.total_bounds(shapes)
-    left, top = np.clip(np.floor(bounds[:2]), 0, size).astype(int).tolist()
-    right, bottom = np.clip(np.floor(bounds[2:]) + 1, 0, size).astype(int).tolist()
-    window = (max(1, bottom - top), max(1, right - left))
-    check_pixel_count(path, window)
-
-    def last_painted(order: np.ndarray) -> np.ndarray:
-        painted = zip(shapes[order], order.tolist(), strict=True)
-        corner = Affine.translation(left, top)
-        return rasterize(painted, window, fill=-1, transform=corner, dtype="int32")
-
-    # Painting by class in both directions finds the pixels that two classes claim.
-    by_class = np.argsort(codes, kind="stable")
-    lowest = last_painted(by_class[::-1])
-    rows, columns = np.nonzero(lowest[: bottom - top, : right - left] >= 0)
-    if not len(rows):
-        raise InputError(
-            f"{path}: the polygons miss the cube. They span columns {bounds[0]:.1f} to "
-            f"{bounds[2]:.1f} and rows {bounds[1]:.1f} to {bounds[3]:.1f} of its {size[0]} columns "
-            f"and {size[1]} rows, and cover no pixel's centre. Check both coordinate systems."
-        )
-    owners = lowest[rows, columns]
-    agreed = codes[owners] == codes[last_painted(by_class)[rows, columns]]
-    if not agreed.all():
-        dropped.append(
-            f"{(~agreed).sum()} pixels lie in polygons of two classes or values, and are left out."
-        )
-    return rows[agreed] + top, columns[agreed] + left, owners[agreed]

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 # raster:      (path, band_count) -> Raster, for a file that is one image.
 # arrays:      (path) -> Variables, for a file of named arrays.
-# labels:      (path, cube, field, layer) -> Labels, for labels that are no image.
+# features:    (path, cube, layer) -> Features, for polygons and points.
 # wavelengths: (path) -> (values, unit), for a header that lists them.
-Role = Literal["raster", "arrays", "labels", "wavelengths"]
+Role = Literal["raster", "arrays", "features", "wavelengths"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ ENVI = Format(
     readers={"raster": ".envi:open_envi", "wavelengths": ".envi_header:read_wavelengths"},
 )
 # Tables, lists of wavelengths and ENVI's regions: the setting that names one says which it is.
-TEXT = Format("other", (".csv", ".tsv", ".txt", ".xlsx", ".xlsm"))
+TEXT = Format("other", (".csv", ".tsv", ".txt", ".xlsx", ".xlsm"), companions=("{stem}.prj",))
 
 FORMATS = [
     ENVI,
@@ -92,18 +92,31 @@ FORMATS = [
     Format(
         "polygons",
         (".gpkg",),
-        readers={"labels": ".polygons:read_polygons"},
+        readers={"features": ".polygons:read_layer"},
         # QGIS keeps saved edits in -wal. The -shm file is only an index that any reader rewrites.
         companions=("{name}-wal", "{name}-journal", "{name}.aux.xml"),
     ),
     Format(
         "polygons",
         (".shp",),
-        readers={"labels": ".polygons:read_polygons"},
+        readers={"features": ".polygons:read_layer"},
         companions=("{stem}.prj", "{stem}.cpg"),
         required=("{stem}.shx", "{stem}.dbf"),
     ),
-    Format("polygons", (".geojson", ".json"), readers={"labels": ".polygons:read_polygons"}),
+    Format(
+        "polygons",
+        (".geojson", ".fgb", ".kml", ".gpx"),
+        readers={"features": ".polygons:read_layer"},
+    ),
+    Format("polygons", (".kmz",), readers={"features": ".polygons:read_zipped"}),
+    Format("polygons", (".json",), readers={"features": ".labelme:read_json"}),
+    Format(
+        "other",
+        (".zip",),
+        readers={"features": ".polygons:read_zipped"},
+        refusal="this is an archive. Unpack it, and name a file in it. Only a zipped Shapefile is "
+        "read as it is, as labels or a mask.",
+    ),
     _unreadable(".jpg .jpeg", "JPEG compression changes values. Export it as PNG or TIFF."),
     _unreadable(
         ".xls .xlsb .ods .numbers", "this kind of workbook is not read. Save it as XLSX or CSV."
@@ -114,10 +127,13 @@ FORMATS = [
         b"\x0e\x03\x13\x01",
     ),
     _unreadable(".vrt", "a virtual raster only points at other files. Save it as a GeoTIFF."),
-    _unreadable(".zip .7z .rar .tar .tgz", "this is an archive. Unpack it, and name a file in it."),
+    _unreadable(".7z .rar .tar .tgz", "this is an archive. Unpack it, and name a file in it."),
     _unreadable(".shx .dbf .prj .cpg", "this is a part of a Shapefile. Name the .shp file."),
     _unreadable(".qgs .qgz", "this is a QGIS project. Name the file of one of its layers."),
-    _unreadable(".kml .kmz", "KML is not read. Save the layer as a GeoPackage."),
+    _unreadable(
+        ".gml .dxf .dwg .mif .gdbtable .lyr .lyrx .qml .qlr",
+        "this kind of GIS or CAD layer is not read. Save its features as a GeoPackage.",
+    ),
     _unreadable(".roi", "ENVI's binary regions are not read. Export them as text or a Shapefile."),
     _unreadable(
         ".xml .ovr .msk .tfw",

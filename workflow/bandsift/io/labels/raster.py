@@ -71,6 +71,16 @@ def read_value_raster(
     return Labels(rows, columns, np.ones(len(rows), np.int32), notes=notes, values=values)
 
 
+def read_mask_raster(path: Path, cube: xr.DataArray, variable: str | None) -> np.ndarray:
+    """True (y, x) where the image is above 0, or not black, and has data."""
+    raster = open_raster(path, variable, 2)
+    if raster.shape[2] != 1 and (raster.shape[2], raster.dtype) != (3, np.uint8):
+        raise InputError(
+            f"{path} has {raster.shape[2]} bands. A mask is one band, with 0 for what to leave out."
+        )
+    return _read_grid(raster, cube, _read_codes, np.int32(0), []) > 0
+
+
 def _read_grid(
     raster: Raster, cube: xr.DataArray, read: ReadWindow, blank: np.number, notes: list[str]
 ) -> np.ndarray:

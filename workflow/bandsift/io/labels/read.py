@@ -10,10 +10,11 @@ import numpy as np
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.io.formats.companions import readable_format
-from bandsift.io.formats.envi_roi import read_roi_text
+from bandsift.io.formats.companions import identify
+from bandsift.io.formats.envi_roi import is_roi_text, read_roi_text
+from bandsift.io.formats.registry import TEXT
 from bandsift.io.labels.raster import read_label_raster
-from bandsift.io.labels.types import Labels
+from bandsift.io.labels.types import Features, Labels
 
 MAX_CLASSES = 1000
 
@@ -36,13 +37,15 @@ def read_labels(
     `class_names` maps codes (or the file's own names) to names, or lists the names of 1, 2, 3, ….
     """
     path = Path(path)
-    if "labels" in (found := readable_format(path)).readers:
-        labels = found.load("labels")(path, cube, field, variable)
-    elif path.suffix.lower() in (".txt", ".csv"):
+    if features := read_features(path, cube, variable):
+        from bandsift.io.labels.shapes import label_features
+
+        labels = label_features(path, features, cube, field)
+    elif is_roi_text(path):
         labels = read_roi_text(path, cube)
     else:
         labels = read_label_raster(path, cube, variable)
-    labels = replace(labels, source=str(path))
+    labels = replace(labels, source=str(path)).within_mask(cube)
     present = np.unique(labels.codes).tolist()
     if len(present) > MAX_CLASSES:
         raise InputError(
@@ -70,6 +73,17 @@ def read_labels(
     if given and (unnamed := [str(code) for code in names if code not in given]):
         notes.append(f"`class_names` has no name for the classes {', '.join(unnamed)}.")
     return replace(labels, names=make_unique(names), notes=notes, dropped=dropped)
+
+
+def read_features(path: Path, cube: xr.DataArray, layer: str | None) -> Features | None:
+    """The file's polygons or points, or None if it is not that kind of file."""
+    if "features" in (found := identify(path)).readers:
+        return found.load("features")(path, cube, layer)
+    if path.suffix.lower() in TEXT.suffixes and not is_roi_text(path):
+        from bandsift.io.formats.points import read_points
+
+        return read_points(path, cube, layer)
+    return None
 
 
 def make_unique(names: dict[int, str]) -> dict[int, str]:

@@ -1,10 +1,12 @@
 """Labelled pixels, as every reader of labels returns them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from bandsift.errors import InputError
 
@@ -42,6 +44,36 @@ class Labels:
             polygons=None if self.polygons is None else self.polygons[wanted],
             values=None if self.values is None else self.values[wanted],
         )
+
+    def within_mask(self, cube: xr.DataArray) -> "Labels":
+        """The pixels that the cube's mask keeps, if it has one."""
+        if "in_mask" not in cube.coords:
+            return self
+        if (kept := cube.in_mask.values[self.rows, self.columns]).all():
+            return self
+        if not kept.any():
+            raise InputError(
+                f"{self.source}: the mask hides every labelled pixel. A mask marks the pixels to "
+                "keep: invert it if it marks clouds or the background."
+            )
+        said = f"{(~kept).sum()} labelled pixels lie outside the mask, and are left out."
+        return replace(self.keep(kept), notes=[*self.notes, said], dropped=[*self.dropped, said])
+
+
+@dataclass(frozen=True)
+class Features:
+    """Shapes and their fields, as every reader of polygons or points returns them."""
+
+    shapes: np.ndarray  # shapely's geometries, with None for a feature that has none
+    fields: pd.DataFrame  # Its index, with `counted_as`, tells the user where a feature is.
+    crs: str | None = None
+    are_pixels: bool = False  # True if x and y are already the cube's column and row.
+    # Fields that are taken for the class only if the user names them.
+    unlikely: Collection[str] = ()
+    # True for a format whose numbers are text, like its names.
+    is_all_text: bool = False
+    counted_as: str = "feature"
+    notes: tuple[str, ...] = ()
 
 
 def check_codes(path: Path, values: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.io.formats.companions import readable_format
+from bandsift.io.formats.envi_roi import is_roi_text
 from bandsift.io.labels.raster import read_value_raster
+from bandsift.io.labels.read import read_features
 from bandsift.io.labels.types import Labels
 from bandsift.io.tables.numbers import parse_number
 from bandsift.io.tables.quantities import is_no_data_code
@@ -34,10 +35,18 @@ def read_values(
     """
     path = Path(path)
     ignored = [_number(path, str(value)) for value in ignore]
-    if "labels" in (found := readable_format(path)).readers:
-        labels = found.load("labels")(path, cube, target, variable, is_quantity=True)
+    if features := read_features(path, cube, variable):
+        from bandsift.io.labels.shapes import label_features
+
+        labels = label_features(path, features, cube, target, is_quantity=True)
+    elif is_roi_text(path):
+        raise InputError(
+            f"{path} lists ENVI's regions, which have names but no values. Give a quantity as "
+            "points, polygons or a raster."
+        )
     else:
         labels = read_value_raster(path, cube, variable, ignored)
+    labels = replace(labels, source=str(path)).within_mask(cube)
     dropped = list(labels.dropped)
     if (unwanted := np.isin(labels.values.astype(np.float32), np.array(ignored, np.float32))).any():
         dropped.append(f"{unwanted.sum()} pixels are left out by `ignore`.")
@@ -49,7 +58,7 @@ def read_values(
             f"{path}: {values[coded][0]:g} looks like a code for no data. Declare it as such in "
             f"the file, or set `ignore: [{values[coded][0]:.9g}]`."
         )
-    return replace(labels, source=str(path), names={1: target}, dropped=dropped)
+    return replace(labels, names={1: target}, dropped=dropped)
 
 
 def _number(path: Path, text: str) -> float:
