@@ -16,7 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-DataFile = Annotated[Path, typer.Argument(help="A cube, a table of spectra or a capture sheet.")]
+DataFile = Annotated[
+    Path, typer.Argument(help="A cube, a table or folder of spectra, or a capture sheet.")
+]
 Labels = Annotated[
     str | None, typer.Option(help="A scene's label image or polygons; a table's second file.")
 ]

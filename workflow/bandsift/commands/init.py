@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,16 @@ from bandsift.commands.survey import Scene, check_labels, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
-from bandsift.io.table import SpectraTable
+from bandsift.io.instruments.listing import is_collection, root_of
+from bandsift.io.table import SpectraTable, load_table
+from bandsift.io.tables.parts import list_some
 from bandsift.io.trays.captures import Capture
 
 USUAL_BANDS = 20
 USUAL_RADIUS = 8
 # With more likely quantities than this, the user is asked which are wanted.
 MOST_TARGETS_TAKEN = 4
+MOST_SHEETS_TRIED = 5
 
 
 def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
@@ -33,6 +37,8 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     targets = _split_targets(settings.pop("target", ()))
     if targets and (settings.keys() & {"label", "field"}):
         raise InputError("Name classes (--label, --field) or a quantity (--target), not both.")
+    if "labels" not in settings and is_collection(path):
+        settings |= _find_label_sheet(path, settings)
     found, remark = _survey(path, settings, targets), ""
     if isinstance(found, SpectraTable) and not targets and "label" not in settings:
         guessed = found.label_column in found.target_candidates
@@ -62,7 +68,13 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         entry |= _only(settings, "variable", "wavelengths")
         has_replicates = len(set(found.spectra.sample_id.values)) < len(found.spectra)
         if has_replicates and found.sample_column not in (None, found.label_column):
-            entry.setdefault("sample", found.sample_column)
+            # Ids that were cut from names such as F7_rep2 would be lost by naming their column.
+            named = found.columns[found.sample_column].str.casefold()
+            if named[named != ""].nunique() == len(
+                set(found.spectra.sample_id.values[named != ""])
+            ):
+                entry.setdefault("sample", found.sample_column)
+        remark += "".join(f" {caution}" for caution in found.spectra.attrs["cautions"])
         bands, notes = found.spectra.sizes["band"], found.spectra.attrs["notes"]
         labelled = found.label_column is not None
     else:
@@ -75,7 +87,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         loader=jinja2.PackageLoader("bandsift.commands"), trim_blocks=True, lstrip_blocks=True
     )
     text = environment.get_template("starter.yaml").render(
-        name=re.sub(r"[^\w+-]+", "-", path.stem.lower()).strip("-+")[:60] or "data",
+        name=re.sub(r"[^\w+-]+", "-", _title(path).lower()).strip("-+")[:60] or "data",
         entry={key: _quote(value) for key, value in entry.items()},
         notes=[" ".join(note.split()) for note in notes],
         is_scene="cube" in entry,
@@ -91,6 +103,19 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     return f"Wrote {output}, which {job}.{remark} Next:\n  bandsift run{argument}"
 
 
+def _find_label_sheet(folder: Path, settings: dict[str, Any]) -> dict[str, Path]:
+    """The one table among a folder's spectra that names their files, if there is one."""
+    reading = {**_only(settings, "unit", "variable", "wavelengths"), "sample": False}
+    fitting = []
+    for sheet in load_table(folder, **reading).label_sheets[:MOST_SHEETS_TRIED]:
+        with suppress(InputError):
+            if "predicted" not in load_table(folder, labels=sheet, **reading).columns:
+                fitting.append(sheet)
+    if len(fitting) > 1:
+        raise InputError(f"Which holds the labels: {list_some(fitting)}? Run again with --labels.")
+    return {"labels": fitting[0]} if fitting else {}
+
+
 def _split_targets(given: Iterable[str]) -> list[str]:
     """Commas part names, except within brackets or before a unit, as in 'Fat, %'."""
     parts = (part.strip() for text in given for part in re.split(r",(?![^(]*\))(?=\s*\w)", text))
@@ -104,6 +129,10 @@ def _survey(
     for target in targets[1:]:
         check_labels(survey(path, {**settings, "target": target}), path, target)
     return survey(path, {**settings, "target": targets[0]} if targets else settings)
+
+
+def _title(path: Path) -> str:
+    return path.stem if path.is_file() else root_of(path).resolve().name
 
 
 def _only(settings: dict[str, Any], *keys: str) -> dict[str, Any]:

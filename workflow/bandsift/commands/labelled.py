@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bandsift.commands.survey import Scene, read_scene_labels, survey
 from bandsift.errors import InputError
-from bandsift.io.formats.companions import readable_format
+from bandsift.io.kinds import is_table
 from bandsift.io.reflectance import open_reflectance, read_tray
 from bandsift.io.table import SpectraTable
 from bandsift.io.tables.quantities import parse_values
@@ -29,7 +29,9 @@ from bandsift.report.new_data import Answers
 def predict_labelled(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
     is_scene = prediction.model.about.trained_on == "scene" and "label" not in settings
     # A scene's labels are read later, on the cube as it is calibrated.
-    later = ("labels", "target") if is_scene and readable_format(source).name != "other" else ()
+    later = (
+        ("labels", "target") if is_scene and not is_table(source, settings.get("variable")) else ()
+    )
     found = survey(source, {key: value for key, value in settings.items() if key not in later})
     if isinstance(found, Scene):
         return _of_scene(prediction, source, settings)
@@ -51,7 +53,9 @@ def _of_table(
         return answers._replace(notes=[f"The classes are taken from '{label}'.", *answers.notes])
     specimens = spectra.sample_id.values if table.sample_column else np.arange(len(spectra))
     answers = _of_rows(prediction, source, spectra, spectra.label.values, specimens, settings)
-    return answers._replace(notes=[*spectra.attrs["dropped"], *answers.notes])
+    return answers._replace(
+        notes=[*spectra.attrs["cautions"], *spectra.attrs["dropped"], *answers.notes]
+    )
 
 
 def _find_classes(table: SpectraTable, class_names: Iterable[str], source: Path) -> str:

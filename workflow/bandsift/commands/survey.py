@@ -12,19 +12,19 @@ from bandsift.errors import InputError
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.cubes.open_raster import open_raster
 from bandsift.io.formats.companions import readable_format
+from bandsift.io.kinds import is_table
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
 from bandsift.io.labels.values import read_values
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.cells import read_cells
+from bandsift.io.tables.mat import MOST_CLASSES_OF_AN_IMAGE
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.trays.captures import Capture, read_captures
 from bandsift.io.trays.columns import lists_scans
 from bandsift.tasks.targets import Quantity, refuse_continuous
 
 TABLE_KEYS = ("label", "target", "sample", "unit", "sheet", "labels", "variable", "wavelengths")
-# A matrix of whole numbers with more values than this is spectra, not a label image.
-MOST_CLASSES_OF_AN_IMAGE = 100
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
     kind = readable_format(path).name
     if kind == "polygons":
         raise InputError(f"{path} holds polygons. Name the cube, and give this file as --labels.")
-    if kind == "other":
+    if is_table(path, settings.get("variable")):
         try:
             return _table(path, settings)
         except InputError:
-            if not lists_scans(read_cells(path, settings.get("sheet"))):
+            if kind != "other" or not lists_scans(read_cells(path, settings.get("sheet"))):
                 raise
         return read_captures(path, sheet=settings.get("sheet"), target=settings.get("target"))
     try:
@@ -50,13 +50,10 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
             path, variable=settings.get("variable"), wavelengths=settings.get("wavelengths")
         )
     except InputError as no_cube:
-        # The complaint about the cube is the useful one, unless the file is something else.
-        for read in (_label_image, _table) if kind == "mat" else (_label_image,):
-            try:
-                return read(path, settings)
-            except InputError:
-                continue
-        raise no_cube from None
+        try:
+            return _label_image(path, settings)
+        except InputError:
+            raise no_cube from None
     if cube.sizes["band"] == 1 or (kind == "image" and path.suffix.lower() != ".jp2"):
         return _label_image(path, settings)
     return Scene(cube, read_scene_labels(cube, settings), (cube.sizes["y"], cube.sizes["x"]))

@@ -1,4 +1,4 @@
-"""Tables of spectra: CSV, TSV, XLSX and MAT."""
+"""Tables of spectra: a sheet, a MAT file, a spectral library, or a folder of single spectra."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
+from bandsift.io.instruments.listing import is_pattern
 from bandsift.io.tables.bands import parse_band_name
-from bandsift.io.tables.cells import Row, is_workbook, read_cells, sheet_names
+from bandsift.io.tables.cells import is_workbook, sheet_names
+from bandsift.io.tables.formats import read_parts
 from bandsift.io.tables.join import join_labels
-from bandsift.io.tables.layout import Axis, NoSpectraError, find_layout
-from bandsift.io.tables.mat import read_mat_table
+from bandsift.io.tables.non_samples import set_aside
 from bandsift.io.tables.parts import TableParts, list_some
+from bandsift.io.tables.plausibility import blank_markers, name_mixed_scales
 from bandsift.io.tables.quantities import find_quantities, parse_values
 from bandsift.io.tables.roles import (
     check_spelling,
@@ -23,12 +25,15 @@ from bandsift.io.tables.roles import (
     rank_labels,
     require_column,
 )
-from bandsift.io.tables.rows import read_bare_rows, read_rows
 from bandsift.io.tables.samples import drop_unusable_rows, fill_merged, identify_samples
-from bandsift.io.tables.transposed import read_columns
 from bandsift.io.tables.words import spectral_unit
 from bandsift.io.wavelength_list import read_wavelength_list
-from bandsift.io.wavelengths import band_order, to_nanometres, wavelength_attributes
+from bandsift.io.wavelengths import (
+    band_order,
+    to_nanometres,
+    wavelength_attributes,
+    widths_in_nanometres,
+)
 
 # Beyond the range of UV-Vis-NIR instruments, a bare number is as likely a wavenumber.
 LONGEST_ASSUMED_NM = 3300
@@ -42,6 +47,7 @@ class SpectraTable:
     `columns` holds every column that is not a band, as text, a row for each spectrum.
     `label_candidates` are the columns that could be the class, best first, and
     `target_candidates` those that could be a quantity. `label_column` may hold either.
+    `label_sheets` are the tables in a folder of spectra that could be its `labels`.
     """
 
     spectra: xr.DataArray
@@ -50,6 +56,7 @@ class SpectraTable:
     sample_column: str | None
     label_candidates: list[str]
     target_candidates: list[str]
+    label_sheets: Sequence[Path] = ()
 
 
 def read_table(
@@ -67,18 +74,21 @@ def read_table(
     """The spectra (sample, band) of a table, with NaN for empty cells.
 
     The coordinates are `band` (1-based position in the file), `wavelength` (nm, ascending, if
-    known), `label` (if there is one) and `sample_id` (equal for replicates). `attrs["notes"]`
-    lists every assumption. Rows with no values, or no label where one is asked for, are left out,
-    and `attrs["dropped"]` counts them by cause.
+    known), `fwhm` (nm, if stated), `label` (if there is one) and `sample_id` (equal for
+    replicates). `attrs["notes"]` lists every assumption. Rows with no values, or no label where one
+    is asked for, are left out, and `attrs["dropped"]` counts them by cause.
 
     Parameters
     ----------
+    path : a file, or a folder or pattern of spectrometers' files.
     label : the column of classes.
     target : in its place, the column of a quantity. The coordinate `label` then holds numbers.
     sample : the column that identifies replicates. By default it is looked for; False says that
         every spectrum is a sample of its own.
     unit : nm, um or cm-1, where the file does not say.
-    sheet, variable : the sheet of a workbook, or the matrix of a MAT file, that holds the spectra.
+    sheet : the sheet of a workbook that holds the spectra.
+    variable : which values are the spectra, where a file holds several sets: a MAT file's matrix,
+        a long table's column, an OPUS file's block.
     labels : a second file, or a sheet of the same workbook, that holds the labels.
     wavelengths : a list or a text file, in the order of the file's bands.
     """
@@ -109,7 +119,7 @@ def load_table(
 ) -> SpectraTable:
     """As `read_table`, but also gives the table's other columns."""
     path = Path(path).expanduser()
-    if not path.is_file():
+    if not path.exists() and not is_pattern(path):
         raise InputError(f"{path} is not a file. Check the path.")
     if label is not None and target is not None:
         raise InputError(
@@ -118,29 +128,38 @@ def load_table(
     label, is_quantity = target or label, target is not None
     if unit is not None and spectral_unit(unit) is None:
         raise InputError(f"{path}: the unit '{unit}' is not known. Use nm, um or cm-1.")
-    sheets = sheet_names(path) if is_workbook(path) else []
+    sheets = sheet_names(path) if is_workbook(path) and path.is_file() else []
     labels_sheet = match_column(labels, sheets) if labels is not None else None
     listed = _listed_wavelengths(wavelengths)
-    if path.suffix.lower() == ".mat":
-        parts = read_mat_table(path, variable, len(listed[0]) if listed else None)
-    elif variable is not None:
-        raise InputError(f"{path} is not a MAT file, so it has no variables. Remove `variable`.")
-    else:
-        searched = [name for name in sheets if name != labels_sheet]
-        parts, sheet = _read_sheets(path, [sheet] if sheet or not searched else searched)
+    file = None if labels is None else path if labels_sheet else Path(labels).expanduser()
+    searched = [name for name in sheets if name != labels_sheet]
+    parts = read_parts(
+        path,
+        [sheet] if sheet or not searched else searched,
+        variable,
+        len(listed[0]) if listed else None,
+        file,
+    )
+    blank_markers(parts)
+    set_aside(parts)
 
     hint = ""
-    if labels is not None:
-        file = path if labels_sheet else Path(labels).expanduser()
+    if file is not None:
         if sheets and not file.is_file():
             raise InputError(f"'{labels}' is no file, nor a sheet of {path} ({list_some(sheets)}).")
         if not labels_sheet and file.resolve() == path.resolve():
             raise InputError(f"{path} is also given as `labels`. Name a sheet, or another file.")
         added = join_labels(parts, file, labels_sheet, label, sample or None)
         label = label or _sole_label(parts, added, sample)
-    elif others := [name for name in sheets if name != match_column(sheet, sheets)]:
+    elif others := [name for name in sheets if name != match_column(parts.sheet, sheets)]:
         hint = f" If the labels are on another sheet ({list_some(others)}), name it as `labels`."
         parts.notes += [] if label else [hint.strip()]
+    elif parts.sidecar:
+        _join_sidecar(parts, parts.sidecar, label, sample or None)
+    elif parts.sheets:
+        hint = f" If the labels are in {list_some(parts.sheets)}, name that file as `labels`."
+        parts.notes += [] if label else [hint.strip()]
+    label, sample = label or parts.label, parts.sample if sample is None else sample
     if target and not match_column(target, parts.columns) and parse_band_name(target):
         hint += " A target cannot be one of the bands; if it was read as one, head it with a word."
     if label is not None:
@@ -159,6 +178,7 @@ def load_table(
         parts.columns[label] = values.map(str).where(values.notna(), "")
     fill_merged(parts, label, sample, is_quantity)
     drop_unusable_rows(parts, label)
+    name_mixed_scales(parts)
     sample_column, ids = identify_samples(parts, label, sample, is_quantity)
     coords: dict[str, Any] = {"sample_id": ("sample", ids)}
     if is_quantity:
@@ -166,7 +186,7 @@ def load_table(
     elif label is not None:
         check_spelling(parts.columns[label], parts.source)
         coords["label"] = ("sample", parts.columns[label].to_numpy(str))
-    spectra = _as_array(parts, _nanometres(parts, listed, unit), coords)
+    spectra = _as_array(parts, _band_coordinates(parts, listed, unit), coords)
     if "wavelength" in spectra.coords:
         stated = listed[1] if listed else parts.unit
         spectra.wavelength.attrs.update(wavelength_attributes(unit or stated))
@@ -175,42 +195,17 @@ def load_table(
     )
     columns = parts.columns.reset_index(drop=True)
     quantities = find_quantities(columns, sample_column)
-    return SpectraTable(spectra, columns, label, sample_column, candidates, quantities)
+    return SpectraTable(
+        spectra, columns, label, sample_column, candidates, quantities, parts.sheets
+    )
 
 
-def _read_sheets(path: Path, sheets: Sequence[str | None]) -> tuple[TableParts, str | None]:
-    """The one sheet among `sheets` that holds spectra."""
-    found, refusals = {}, []
-    for sheet in sheets:
-        source = f"{path}, sheet '{sheet}'" if sheet and is_workbook(path) else str(path)
-        try:
-            found[sheet] = _read_grid(read_cells(path, sheet), source)
-        except NoSpectraError as refusal:
-            refusals.append(refusal)
-    if not found:
-        raise refusals[0]
-    if len(found) > 1:
-        raise InputError(
-            f"{path}: the sheets {list_some(map(repr, found), 12)} all hold spectra. Name one as "
-            "`sheet`."
-        )
-    sheet, parts = found.popitem()
-    if refusals:
-        parts.notes.insert(0, f"The spectra are read from sheet '{sheet}'.")
-    return parts, sheet
-
-
-def _read_grid(rows: list[Row], source: str) -> TableParts:
-    if not rows:
-        raise NoSpectraError(f"{source} is empty. Give a table of spectra.")
-    # numpy.savetxt writes its header as a comment.
-    rows[0] = Row(rows[0].line, rows[0].text.removeprefix("# "))
-    layout = find_layout(rows, source)
-    if layout is None:
-        return read_bare_rows(rows, source)
-    if isinstance(layout, Axis):
-        return read_columns(rows, layout, source)
-    return read_rows(rows, layout, source)
+def _join_sidecar(parts: TableParts, path: Path, label: str | None, sample: str | None) -> None:
+    """Nobody asked for this file, so the spectra are read even if it does not fit."""
+    try:
+        join_labels(parts, path, None, label, sample)
+    except InputError as error:
+        parts.notes.append(f"{path.name} is not used. {error}")
 
 
 def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | None:
@@ -230,13 +225,14 @@ def _listed_wavelengths(wavelengths: Wavelengths | None) -> tuple[np.ndarray, st
     return None if wavelengths is None else (np.asarray(wavelengths).ravel(), None)
 
 
-def _nanometres(
+def _band_coordinates(
     parts: TableParts, listed: tuple[np.ndarray, str | None] | None, unit: str | None
-) -> np.ndarray | None:
+) -> dict[str, np.ndarray]:
+    """`wavelength` and `fwhm` in nm, as far as they are known, in the file's order."""
     positions, stated = listed or (parts.positions, parts.unit)
     if positions is None:
         parts.notes.append("The file gives no wavelengths, so bands are known only by number.")
-        return None
+        return {}
     if len(positions) != parts.values.shape[1]:
         raise InputError(
             f"{parts.source} has {parts.values.shape[1]} bands, but `wavelengths` lists "
@@ -251,14 +247,19 @@ def _nanometres(
         )
     centres, notes = to_nanometres(positions, unit or stated, parts.source)
     parts.notes += notes
-    return centres
+    if parts.widths is None or not (parts.widths > 0).all():
+        return {"wavelength": centres}
+    # Widths in wavenumbers go with the bands' own wavenumbers, whatever the axis is in.
+    positions = 1e7 / centres if spectral_unit(parts.widths_unit or "") == "cm-1" else positions
+    widths = widths_in_nanometres(parts.widths, parts.widths_unit, positions, centres)
+    return {"wavelength": centres, "fwhm": widths}
 
 
 def _as_array(
-    parts: TableParts, centres: np.ndarray | None, coords: dict[str, Any]
+    parts: TableParts, on_bands: dict[str, np.ndarray], coords: dict[str, Any]
 ) -> xr.DataArray:
     values, notes = parts.values, parts.notes
-    order = band_order(values.shape[1], centres, notes)
+    order = band_order(values.shape[1], on_bands.get("wavelength"), notes)
     empty = np.isnan(values)
     if (unused := empty.all(axis=0)).any():
         notes.append(f"Left out, with no values: band {list_some(np.flatnonzero(unused) + 1)}.")
@@ -269,7 +270,7 @@ def _as_array(
     if not np.array_equal(order, np.arange(values.shape[1])):
         values = values[:, order]
     coords["band"] = order + 1
-    if centres is not None:
-        coords["wavelength"] = ("band", centres[order])
-    attrs = {"source": parts.source, "notes": notes, "dropped": parts.dropped}
+    coords |= {name: ("band", on_bands[name][order], {"units": "nm"}) for name in on_bands}
+    attrs: dict[str, Any] = {"source": parts.source, "notes": notes + parts.cautions}
+    attrs |= {"dropped": parts.dropped, "cautions": parts.cautions}
     return xr.DataArray(np.ascontiguousarray(values), coords, ("sample", "band"), "spectra", attrs)

@@ -30,12 +30,15 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
 def digest(path: Path) -> str | None:
     """The SHA-256 of a file or folder, or None if it is missing."""
     if path.is_dir():
-        members = {file.name: digest(file) for file in sorted(path.glob("[!.]*"))}
-        return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+        return digest_record({file.name: digest(file) for file in sorted(path.glob("[!.]*"))})
     with suppress(FileNotFoundError):
         status = path.stat()
         return _digest(path, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}")
     return None
+
+
+def digest_record(record: object) -> str:
+    return hashlib.sha256(json.dumps(record).encode()).hexdigest()
 
 
 def digests(paths: Iterable[Path], start: Path) -> dict[str, str | None]:

@@ -10,7 +10,15 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.formats.companions import files_of
-from bandsift.jobs.digests import digest, digests, read_digest, read_record, write_record
+from bandsift.io.instruments.listing import is_pattern, root_of
+from bandsift.jobs.digests import (
+    digest,
+    digest_record,
+    digests,
+    read_digest,
+    read_record,
+    write_record,
+)
 from bandsift.jobs.job import Job
 from bandsift.jobs.publish import published_files
 
@@ -44,12 +52,21 @@ def recorded_inputs(job: Job) -> list[Path]:
 
 def digest_sources(job: Job) -> list[str | None]:
     """The digests of the user's files that the job reads, with their headers and sidecars."""
-    present = filter(Path.exists, job.recipe.sources)
+    present = (path for path in job.recipe.sources if path.exists() or is_pattern(path))
     try:
-        return [digest(file) for source in present for file in files_of(source)]
+        return [value for source in present for value in _digest_source(source)]
     except InputError:
         # Another rule has yet to make a companion file. If it does not, the reader says so.
         return [None]
+
+
+def _digest_source(source: Path) -> list[str | None]:
+    files = files_of(source)
+    if source.is_file():
+        return [digest(file) for file in files]
+    # In a folder, names count too: labels are joined by them.
+    start = len(root_of(source).parts)
+    return [digest_record([[file.parts[start:], digest(file)] for file in files])]
 
 
 def claim(job: Job) -> None:

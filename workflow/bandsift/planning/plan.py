@@ -7,7 +7,7 @@ from pathlib import Path
 from bandsift.config.runs import calibrating_runs, folds_of
 from bandsift.config.study import FINAL, Run, Study
 from bandsift.errors import InputError
-from bandsift.io.formats.companions import is_table
+from bandsift.io.kinds import is_table
 from bandsift.planning.sources import Sources
 from bandsift.tasks.registry import TASKS
 
@@ -84,7 +84,7 @@ class Plan:
     def prediction_file(self, name: str) -> str:
         """A map for a cube given to a scene's model, and a table for everything else."""
         entry = self.study.predictions[name]
-        is_map = self.study.is_scene(entry.dataset) and not is_table(entry.input)
+        is_map = self.study.is_scene(entry.dataset) and not is_table(entry.input, entry.variable)
         return f"predictions/{name}.{'tif' if is_map else 'csv'}"
 
 

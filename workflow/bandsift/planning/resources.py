@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bandsift.config.study import FINAL
 from bandsift.io.formats.companions import files_of, format_of
+from bandsift.io.instruments.listing import is_collection
 from bandsift.jobs.job import Job
 from bandsift.planning.plan import Plan
 
@@ -17,6 +18,7 @@ TRAYS_A_GROUP = 25
 REPEATS_A_GROUP = 5
 # Memory for each byte of a file that is read whole. Any other cube is read in blocks.
 UNPACKING = {"other": 10, "mat": 4, "polygons": 10, "image": 4, ".xlsx": 50, ".npz": 6, ".gz": 6}
+UNPACKING["instrument"] = 6
 BLOCKS_MB = 1000
 # A public scene is not there to be measured until it has been downloaded.
 PUBLIC_SCENE_MB = 2000
@@ -63,7 +65,8 @@ class ResourceRequest:
         self._needs = NEEDS.get(cost, NEEDS["quick"])
         folder = results / names.get("dataset", "")
         self._stored_mb = _megabytes([folder / "samples.nc", folder / "pixels.nc"])
-        self._files = [f for path in job.recipe.sources if path.is_file() for f in files_of(path)]
+        present = (path for path in job.recipe.sources if path.is_file() or is_collection(path))
+        self._files = [file for path in present for file in files_of(path)]
 
     def threads(self) -> int:
         """Threads on a cluster, for the rules that can use several."""

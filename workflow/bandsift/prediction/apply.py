@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from bandsift.blocks import iter_blocks
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.formats.companions import files_of, readable_format
+from bandsift.io.kinds import is_table
 from bandsift.io.reflectance import open_reflectance, read_tray
 from bandsift.no_data import is_complete
 from bandsift.prediction.answers import Outcome, writer_for
@@ -59,7 +60,8 @@ def predict_file(
         raise InputError(f"unsure is {unsure}, but must be a confidence from 0 to 1.")
 
     model = model if isinstance(model, Model) else load_model(model, trusted)
-    tabular = _is_table(source, model.about.trained_on)
+    readable_format(source)
+    tabular = is_table(source, reading.get("variable"))
     if tabular and is_map(output):
         raise InputError(f"{source} is read as a table, so the output's name must end in .csv.")
     if model.pipeline.radius and not is_map(output):
@@ -79,6 +81,7 @@ def predict_file(
 
             table = load_table(source, sample=False, **reading)
             job.label_rows(table.spectra, table.columns, source, output)
+            job.writer.outcome.warnings = [*model.about.warnings, *table.spectra.attrs["cautions"]]
         else:
             from bandsift.report.overlay import save_overlay
 
@@ -87,12 +90,6 @@ def predict_file(
             job.label_rows(objects.spectra, columns, source, output)
             save_overlay(objects, source.stem, overlay_beside(output))
     return job.writer.outcome
-
-
-def _is_table(source: Path, trained_on: str) -> bool:
-    """A MAT file can be either, so it is taken to be what the model was trained on."""
-    kind = readable_format(source).name
-    return kind == "other" or (kind == "mat" and trained_on == "table")
 
 
 def _check_settings(reading: dict[str, Any], source: Path, tabular: bool, mapping: bool) -> None:

@@ -56,6 +56,10 @@ def select_image(
     return name, layout, raster
 
 
+def could_be_cube(variables: Variables, name: str) -> bool:
+    return _fits(variables, name, 3)
+
+
 def _describe(variables: Variables, most: int = 12) -> str:
     parts = [f"{name} ({describe_shape(item.shape) or 1})" for name, item in variables.items()]
     return ", ".join(parts[:most]) + (", …" if len(parts) > most else "") or "no arrays"

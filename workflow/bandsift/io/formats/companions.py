@@ -1,5 +1,6 @@
 """Which files make up a scene, and in what format. Light enough for the Snakefile to import."""
 
+import re
 import time
 from functools import lru_cache
 from os import PathLike
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.formats.registry import ENVI, FORMATS, TEXT, Format
+from bandsift.io.instruments import formats as instruments
+from bandsift.io.instruments.listing import is_collection, root_of, spectrum_names
 
 BINARY_SUFFIXES = (".raw", ".img", ".bil", ".bip", ".bsq", ".sli", ".hyspex")
 DATA_SUFFIXES = ("", *BINARY_SUFFIXES, ".dat", ".bin", ".cube", ".envi", ".cls", ".gz")
@@ -16,9 +19,13 @@ def files_of(path: str | PathLike[str]) -> list[Path]:
     """Every existing file that decides what is read from `path`, starting with `path`."""
     path = Path(path)
     found = identify(path)
+    if found is instruments.FOLDER:
+        root = root_of(path)
+        return [root / name for name in spectrum_names(path)]
     if found is ENVI:
         header, data = envi_pair(path)
         others = [header, *(files_of(data) if is_tiff(data) else [data])]
+        others += library_sheets(header) if is_library(header) else []
         return list(dict.fromkeys([path, *others, *find_beside(header, f"{header.stem}.prj")]))
     others = []
     for name in _names_beside(path, found.required):
@@ -38,7 +45,9 @@ def files_of(path: str | PathLike[str]) -> list[Path]:
 
 def readers_of(path: str | PathLike[str]) -> list[str]:
     """The modules that are loaded by name to read `path`."""
-    return _expected_format(Path(path)).modules
+    found = expected_format(Path(path))
+    rows = instruments.READ if found.name == "instrument" else [found]
+    return [module for row in rows for module in row.modules]
 
 
 def format_of(path: str | PathLike[str]) -> str:
@@ -46,12 +55,21 @@ def format_of(path: str | PathLike[str]) -> str:
     return identify(Path(path)).name
 
 
-def is_table(path: Path) -> bool:
-    """Whether `path` holds rows and no cube."""
-    return _expected_format(path).name == "other"
+def is_library(path: Path) -> bool:
+    """Whether `path` is an ENVI spectral library, or its header."""
+    if not path.is_file() or identify(path) is not ENVI:
+        return False
+    headers = [path] if path.suffix.lower() == ".hdr" else headers_beside(path)
+    pattern = rb"(?i)file[ _]type\s*=.*spectral library"
+    return bool(headers and re.search(pattern, headers[0].read_bytes()))
 
 
-def _expected_format(path: Path) -> Format:
+def library_sheets(header: Path) -> list[Path]:
+    """The table of a library's classes, as VIPER Tools and the EnMAP-Box save it."""
+    return find_beside(header, f"{header.stem}.csv", header.with_suffix("").stem + ".csv")
+
+
+def expected_format(path: Path) -> Format:
     """The format that will be read. A file or a header's data yet to be made goes by name."""
     try:
         return identify(image_file(path))
@@ -62,6 +80,8 @@ def _expected_format(path: Path) -> Format:
 def identify(path: Path) -> Format:
     """The file's format, going by its first bytes and then by its name."""
     if not path.is_file():
+        if is_collection(path):
+            return instruments.FOLDER
         cause = "is a folder; name a file in it" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {cause}. Relative paths start at the working directory.")
     named = _named(path)
@@ -76,11 +96,15 @@ def identify(path: Path) -> Format:
     # netCDF-4 and MAT v7.3 are HDF5 inside, and overviews and masks are TIFF.
     if named and signed and signed.name == "hdf5" and "arrays" in named.readers:
         return named
+    if named is TEXT:
+        return instruments.instrument_format(path, start) or TEXT
     if found := named if named and named.name == "other" else signed or named:
         return found
     suffix = path.suffix.lower()
     looks_raw = suffix in BINARY_SUFFIXES or (suffix in DATA_SUFFIXES and b"\0" in start)
-    return ENVI if looks_raw or headers_beside(path) else TEXT
+    if looks_raw or headers_beside(path):
+        return ENVI
+    return instruments.instrument_format(path, start) or TEXT
 
 
 def readable_format(path: Path) -> Format:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 # arrays:      (path) -> Variables, for a file of named arrays.
 # features:    (path, cube, layer) -> Features, for polygons and points.
 # wavelengths: (path) -> (values, unit), for a header that lists them.
-Role = Literal["raster", "arrays", "features", "wavelengths"]
+# spectra:     (path, variable) -> Reading, for a spectrometer's file. See io/instruments.
+Role = Literal["raster", "arrays", "features", "wavelengths", "spectra"]
 
 
 @dataclass(frozen=True)

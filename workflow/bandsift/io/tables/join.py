@@ -6,9 +6,10 @@ import pandas as pd
 
 from bandsift.errors import InputError
 from bandsift.io.tables.cells import Row, fold_name, read_cells
+from bandsift.io.tables.file_names import match_files
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, count_numbers
 from bandsift.io.tables.mat import read_mat_columns
-from bandsift.io.tables.parts import TableParts, list_some, text_frame
+from bandsift.io.tables.parts import FILE, TableParts, list_some, text_frame
 from bandsift.io.tables.roles import match_column
 from bandsift.io.tables.words import READING, names_a_column, names_a_sample, words_of
 
@@ -23,9 +24,14 @@ def join_labels(
         extra = read_mat_columns(path, count)
     else:
         extra = _read_columns(read_cells(path, sheet), source, count, label)
-    keys = _find_keys(parts, extra, label, sample)
-    if keys:
-        extra = _join_by_key(parts, extra, keys, label, source)
+    if parts.is_files:
+        theirs, left, right = match_files(
+            parts.columns[FILE], extra, match_column(label, extra), source
+        )
+        extra = _join_by_key(parts, extra, (FILE, theirs), (left, right), label, source)
+    elif keys := _find_keys(parts, extra, label, sample):
+        compared = _comparable(parts.columns[keys[0]], extra[keys[1]])
+        extra = _join_by_key(parts, extra, keys, compared, label, source)
     elif len(extra) == count:
         parts.notes.append(f"The rows of {source} are matched to the spectra by their order.")
     else:
@@ -111,10 +117,14 @@ def _comparable(left: pd.Series, right: pd.Series) -> tuple[pd.Series, pd.Series
 
 
 def _join_by_key(
-    parts: TableParts, extra: pd.DataFrame, keys: tuple[str, str], label: str | None, source: str
+    parts: TableParts,
+    extra: pd.DataFrame,
+    keys: tuple[str, str],
+    compared: tuple[pd.Series, pd.Series],
+    label: str | None,
+    source: str,
 ) -> pd.DataFrame:
-    mine, theirs = keys
-    left, right = _comparable(parts.columns[mine], extra[theirs])
+    (mine, theirs), (left, right) = keys, compared
     parts.notes.append(f"The rows of {source} are matched to the spectra by '{theirs}'.")
     kept = extra.drop(columns=theirs) if fold_name(theirs) == fold_name(mine) else extra
     if left.tolist() == right.tolist():

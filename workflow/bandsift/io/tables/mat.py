@@ -1,6 +1,7 @@
 """Tables in MATLAB files: a matrix of spectra, and lists that are as long as one of its sides."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,17 @@ import pandas as pd
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.arrays import WAVELENGTH_NAME, plain_name
+from bandsift.io.cubes.variables import could_be_cube
 from bandsift.io.formats.companions import readable_format
 from bandsift.io.tables.bands import is_ordered
 from bandsift.io.tables.cells import fold_name
-from bandsift.io.tables.parts import TableParts, text_frame
-from bandsift.io.tables.words import stated_unit
+from bandsift.io.tables.dataset_object import COLUMNS, ROWS, DataSet, read_dataset_objects
+from bandsift.io.tables.parts import TableParts, numbered_places, text_frame
+from bandsift.io.tables.words import WIDTHS, stated_unit
 from bandsift.io.wavelengths import SHORTEST_NM, are_band_numbers
+
+# A matrix of whole numbers with more values than this is spectra, not a label image.
+MOST_CLASSES_OF_AN_IMAGE = 100
 
 
 def read_variables(path: Path) -> dict[str, np.ndarray]:
@@ -28,10 +34,33 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
     return {name: array for name, array in arrays.items() if array.dtype.kind in "biufU"}
 
 
+def holds_table(path: Path, variable: str | None) -> bool:
+    """Whether the file, or its `variable`, is a matrix of spectra, and no cube or label image."""
+    if read_dataset_objects(path):
+        return True
+    found = readable_format(path).load("arrays")(path)
+    names = [name for name in found if _is_called(name, variable)] or list(found)
+    if any(could_be_cube(found, name) for name in names):
+        return False
+    matrices = [found[name] for name in names if found[name].is_numeric and found[name].rank == 2]
+    if not matrices:
+        return not found  # It holds only objects, and the table's reader says what to do.
+    values = max(matrices, key=lambda matrix: np.prod(matrix.shape)).values()
+    distinct = np.unique(values[np.isfinite(values)]).astype(float)
+    return len(distinct) > MOST_CLASSES_OF_AN_IMAGE or bool((distinct % 1).any())
+
+
 def read_mat_table(path: Path, variable: str | None, band_count: int | None) -> TableParts:
-    variables = read_variables(path)
-    name = _choose_matrix(path, variables, variable)
-    values, lists = variables[name].astype(float), _lists(variables)
+    variables, objects = read_variables(path), read_dataset_objects(path)
+    spectra = {name: found.values for name, found in objects.items() if found.is_spectra}
+    name = _choose_matrix(path, variables | spectra, variable)
+    lists = _lists(variables)
+    for other, found in objects.items():
+        if other == name or other not in spectra:
+            lists |= found.lists()
+    if name in spectra:
+        return _read_object(path, name, objects[name], lists)
+    values = variables[name].astype(float)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0] + 1
         raise InputError(f"{path}: {name}({row}, {column}) is infinite. Correct it, or use NaN.")
@@ -45,16 +74,36 @@ def read_mat_table(path: Path, variable: str | None, band_count: int | None) -> 
     values = values.T if downwards else values
     notes = [f"Each {'column' if downwards else 'row'} of '{name}' is taken as a spectrum."]
     fields = _frame({k: v for k, v in lists.items() if k != axis and len(v) == len(values)})
-    parts = TableParts(str(path), values, fields.reindex(_places(len(values))), notes=notes)
+    parts = TableParts(str(path), values, fields.reindex(numbered_places(len(values))), notes=notes)
     if axis and len(lists[axis]) == values.shape[1] and not are_band_numbers(lists[axis]):
         parts.positions, parts.unit = lists[axis], stated_unit([axis.replace("_", " ")])
         notes.append(f"The wavelengths are read from '{axis}'.")
+    for key, items in lists.items():
+        if WIDTHS.fullmatch(key.rpartition(".")[2]) and len(items) == values.shape[1]:
+            parts.widths, parts.widths_unit = items.astype(float), key.replace("_", " ")
+    return parts
+
+
+def _read_object(path: Path, name: str, found: DataSet, lists: dict[str, np.ndarray]) -> TableParts:
+    values = found.values.astype(float)
+    fields = _frame({key: items for key, items in lists.items() if len(items) == len(values)})
+    parts = TableParts(str(path), values, fields.reindex(numbered_places(len(values))))
+    parts.notes.append(f"The spectra are the rows of the PLS_Toolbox DataSet '{name}'.")
+    for _, title, scale in islice(found.sets("axisscale", COLUMNS), 1):
+        if not are_band_numbers(scale):
+            parts.positions, parts.unit = scale.astype(float), stated_unit([title])
+    rows, bands = found.excluded(ROWS), found.excluded(COLUMNS)
+    if rows.any() or bands.any():
+        parts.notes.append(f"The DataSet excludes {rows.sum()} rows and {bands.sum()} bands.")
+        values[rows], values[:, bands] = np.nan, np.nan
     return parts
 
 
 def read_mat_columns(path: Path, count: int) -> pd.DataFrame:
     """The lists of `count` items in a MAT file, as columns of text."""
     lists = _lists(read_variables(path))
+    for found in read_dataset_objects(path).values():
+        lists |= found.lists()
     if not (fitting := {name: items for name, items in lists.items() if len(items) == count}):
         raise InputError(f"{path} holds no list of {count} labels. Give one for each spectrum.")
     return _frame(fitting)
@@ -68,11 +117,14 @@ def _choose_matrix(path: Path, variables: dict[str, np.ndarray], variable: str |
     }
     if variable is not None:
         for name in matrices:
-            if variable == name or fold_name(variable) in map(fold_name, [name, plain_name(name)]):
+            if _is_called(name, variable):
                 return variable if variable in matrices else name
         raise InputError(f"{path} has no matrix '{variable}'. {offer_choices(variable, matrices)}")
     if not matrices:
-        raise InputError(f"{path} holds no matrix of spectra. Save one of samples x bands.")
+        raise InputError(
+            f"{path} holds no matrix of spectra. Save one of samples x bands. Export a MATLAB "
+            "table with writetable, and save a PLS_Toolbox DataSet with -v7, not -v7.3."
+        )
     # A few columns of reference values beside the spectra are not taken for spectra.
     widest = max(np.prod(shape) for shape in matrices.values())
     likely = [n for n, shape in matrices.items() if min(shape) > 12 or np.prod(shape) > widest / 4]
@@ -81,6 +133,10 @@ def _choose_matrix(path: Path, variables: dict[str, np.ndarray], variable: str |
             f"{path}: {', '.join(likely)} could each hold the spectra. Name one as `variable`."
         )
     return likely[0]
+
+
+def _is_called(name: str, variable: str | None) -> bool:
+    return variable is not None and fold_name(variable) in map(fold_name, [name, plain_name(name)])
 
 
 def _lists(variables: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -105,13 +161,9 @@ def _find_axis(lists: dict[str, np.ndarray], shape: tuple[int, ...]) -> str | No
     return None
 
 
-def _places(count: int) -> list[str]:
-    return [f"spectrum {number}" for number in range(1, count + 1)]
-
-
 def _frame(lists: dict[str, np.ndarray]) -> pd.DataFrame:
     columns = [(name, list(map(_text, items))) for name, items in lists.items()]
-    return text_frame(columns, _places(len(columns[0][1]) if columns else 0))
+    return text_frame(columns, numbered_places(len(columns[0][1]) if columns else 0))
 
 
 def _text(item: np.generic) -> str:

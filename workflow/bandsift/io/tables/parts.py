@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from bandsift.io.tables.cells import fold_name
+
+FILE, FOLDER = "file", "folder"
 
 
 @dataclass
@@ -22,6 +26,20 @@ class TableParts:
     titles: str | None = None  # The column that heads the spectra, where they run downwards.
     notes: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # What was left out: a count and a cause each.
+    cautions: list[str] = field(default_factory=list)  # What could make a study's result wrong.
+    widths: np.ndarray | None = None  # In the unit of the positions, unless they have their own.
+    widths_unit: str | None = None
+    # The columns of classes and samples, where the format itself says which they are.
+    label: str | None = None
+    sample: str | Literal[False] | None = None
+    sheet: str | None = None  # The workbook's sheet that was read.
+    is_files: bool = False  # Whether the rows are a folder's files, named in the column FILE.
+    sidecar: Path | None = None  # A table of labels that belongs to the format.
+    sheets: list[Path] = field(default_factory=list)  # Tables in the folder that may hold labels.
+
+
+def numbered_places(count: int) -> list[str]:
+    return [f"spectrum {number}" for number in range(1, count + 1)]
 
 
 def text_frame(columns: Iterable[tuple[str, list[str]]], places: list[str]) -> pd.DataFrame:

@@ -80,6 +80,12 @@ def find_replicates(
     return own, columns[own] if own else None
 
 
+def without_counter(name: str) -> str:
+    """'A7' from 'A7_rep2' or 'A7-2.sed'."""
+    marked = _REPLICATE_MARK.sub("", name)
+    return _COUNTER.sub("", name) if marked == name else marked
+
+
 def _names_a_thing(name: str) -> bool:
     return bool(words_of(name) & THING)
 

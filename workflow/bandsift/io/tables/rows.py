@@ -11,7 +11,7 @@ from bandsift.io.tables.body import drop_remarks, read_body
 from bandsift.io.tables.cells import NUMBER, Row, fold_name
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, Header, NoSpectraError, count_numbers
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
-from bandsift.io.tables.words import names_a_column, stated_unit
+from bandsift.io.tables.words import WIDTHS, names_a_column, stated_unit
 from bandsift.io.wavelengths import SHORTEST_NM
 
 
@@ -20,14 +20,17 @@ def read_rows(rows: list[Row], header: Header, source: str) -> TableParts:
     names = head.cells
     if header.rival or bands.doubled:
         _refuse_two_sets(source, names, header)
-    notes = _note_title(rows[: header.row])
-    headings = [row.cells for row in rows[max(0, header.row - 3) : header.row]]
+    widths = [row for row in rows[: header.row] if _lists_widths(row, bands)]
+    above = [row for row in rows[: header.row] if row not in widths]
+    notes = _note_title(above)
+    headings = [row.cells for row in above[-3:]]
     body = rows[header.row + 1 :]
     if len(body) > 1 and _is_second_heading(body[0], bands):
         headings.append(body[0].cells)
         notes.append(f"Line {body.pop(0).line} is taken as part of the header.")
     names = _fill_names(names, headings, bands)
 
+    body += widths
     if repeats := [row.line for row in body if row.text == head.text]:
         body = [row for row in body if row.text != head.text]
         notes.append(f"The header comes again on line {list_some(repeats)}, which is skipped.")
@@ -126,6 +129,11 @@ def _count_remarks(count: int) -> list[str]:
 
 def _note_title(rows: list[Row]) -> list[str]:
     return [f"What stands above the table, up to line {rows[-1].line}, is skipped."] if rows else []
+
+
+def _lists_widths(row: Row, bands: Bands) -> bool:
+    lead, rest = row.cells[: bands.at[0]], row.cells[bands.at[0] :]
+    return any(map(WIDTHS.fullmatch, lead)) and count_numbers(rest) >= len(bands.at)
 
 
 def _is_second_heading(row: Row, bands: Bands) -> bool:

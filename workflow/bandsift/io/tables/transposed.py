@@ -105,9 +105,11 @@ def _read_axis(body: list[Row], axis: Axis, source: str) -> Bands:
             )
         names[row.line] = name
     bands = Bands.from_names(names)
-    if bands.doubled:
+    # Each further pass through the wavelengths adds twice their range to the way travelled.
+    if bands.doubled or np.abs(np.diff(bands.numbers)).sum() > 2.5 * np.ptp(bands.numbers):
         raise InputError(
             f"{source}: column {axis.column + 1} lists the same wavelengths more than once. "
-            "Give each spectrum a row or a column of its own."
+            "Give each spectrum a row or a column of its own. If this is a long table, head this "
+            "column 'wavelength', and add one that names each row's spectrum."
         )
     return bands

@@ -29,7 +29,18 @@ CIRCUMSTANCE = _vocabulary(
 )
 SUMMARY = re.compile(
     r"(?i)(mean|average|avg|median|(grand |sub)?totals?|sum|sd|std|st[d. ]*dev|min(imum)?"
-    r"|max(imum)?|count|fwhm)\W*(\(.*\))?"
+    r"|max(imum)?|count)\W*(\(.*\))?"
+)
+WIDTHS = re.compile(
+    r"(?i)(fwhms?|(band[ _]?)?widths?|(spectral[ _])?resolution)([\W_]+(nm|[uµμ]m|cm\W*1))?\W*"
+)
+_RESULTS = {
+    "reflectance": r"reflect|^refl?\b(?<!ref)|^% ?r$",
+    "absorbance": r"absorb|^abs\b",
+    "transmittance": r"transmi|^% ?t$",
+}
+_WAVENUMBER = re.compile(
+    r"(?i)raman[ _]?shift|wellenzahl|n[ouú]m\w+ d\w*\W+ond[ae]|^[\W_]*wn[\W_]*$"
 )
 _AXIS = re.compile(
     r"(?i)wave ?(l|n)|lambda|λ|wellen|longueur d|longitud de|comprimento de|lunghezza d|raman"
@@ -62,7 +73,20 @@ def names_a_column(name: str) -> bool:
 def spectral_unit(text: str) -> str | None:
     """nm, µm or cm-1, if `text` names it."""
     unit = find_unit(text)
-    return unit if unit in ("nm", "µm", "cm-1") else None
+    return unit if unit in ("nm", "µm", "cm-1") else "cm-1" if _WAVENUMBER.search(text) else None
+
+
+def declared_unit(lines: list[str]) -> str | None:
+    """The unit that a file's title lines give its axis: 'XUNITS 1/CM', 'Wavenumbers of 2021'."""
+    statement = re.compile(r"(?i)\bx[-_ ]?(units?|axis|label)|^\W*units?\b|wave ?numbers?")
+    # A Raman or FTIR header also describes its laser.
+    stating = (line for line in lines if statement.search(line) and "laser" not in line.lower())
+    return next(filter(None, map(spectral_unit, stating)), None)
+
+
+def result_named(name: str) -> str | None:
+    """reflectance, absorbance or transmittance, if a heading names one."""
+    return next((kind for kind, words in _RESULTS.items() if re.search(words, name, re.I)), None)
 
 
 def names_the_axis(name: str) -> bool:

@@ -117,5 +117,5 @@ def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[
         samples[name].attrs["long_name"] = MEANINGS[name]
     # The terminal repeats these two kinds of note.
     samples.attrs["dropped"] = "\n".join(samples.attrs.get("dropped", ()))
-    samples.attrs["cautions"] = "\n".join(grouped)
+    samples.attrs["cautions"] = "\n".join([*samples.attrs.get("cautions", ()), *grouped])
     save(job, samples, "Samples", [*notes, *grouped])

@@ -25,5 +25,6 @@ def run(job: Job) -> None:
     samples = name_samples(spectra, spectra.label.values, spectra.sample_id.values, columns, target)
     if table.sample_column:
         samples = with_replicates(samples, spectra.sample_id.values)
-    samples, dropped = drop_unusable(samples.assign_attrs(dropped=spectra.attrs["dropped"]), path)
+    samples = samples.assign_attrs({key: spectra.attrs[key] for key in ("dropped", "cautions")})
+    samples, dropped = drop_unusable(samples, path)
     save_samples(job, samples, path, [*spectra.attrs["notes"], *dropped])

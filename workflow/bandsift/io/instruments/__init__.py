@@ -1,0 +1,1 @@
+"""Spectrometers' own files, one by one or as a folder."""

@@ -1,0 +1,67 @@
+"""Matching a label sheet's rows to files, however the sheet writes their names."""
+
+import re
+from collections.abc import Callable
+from unicodedata import normalize
+
+import pandas as pd
+
+from bandsift.errors import InputError
+from bandsift.io.instruments.formats import BY_SUFFIX, COLUMNS
+from bandsift.io.tables.parts import list_some
+from bandsift.io.tables.replicates import without_counter
+
+_SUFFIXES = re.compile(f"(?:{'|'.join(map(re.escape, [*BY_SUFFIX, *COLUMNS.suffixes]))})+$")
+
+
+def _tidy(name: str) -> str:
+    return normalize("NFC", name).casefold().replace("\\", "/")
+
+
+def _last(name: str, parts: int = 1) -> str:
+    return "/".join(name.split("/")[-parts:])
+
+
+def _stem(name: str, parts: int = 1) -> str:
+    """Also without the leading zeros that a spreadsheet drops."""
+    return re.sub(r"^0+(?=\d+$)", "", _SUFFIXES.sub("", _last(name, parts)))
+
+
+Spelling = Callable[[str], str]
+# How a file's path and a sheet's cell are each cut down to be compared; the strictest first.
+SPELLINGS: list[tuple[Spelling, Spelling]] = [
+    (str, str),
+    (lambda name: _stem(name, 3),) * 2,
+    (lambda name: _stem(name, 2),) * 2,
+    (_last, _last),
+    (_stem, _stem),
+    # The sheet has a row for each sample: soil for soil.0, leaf for leaf00002.asd, or a folder.
+    (lambda name: _stem(re.sub(r"\.\d+$", "", name)), _stem),
+    (lambda name: _stem(without_counter(name)), _stem),
+    (lambda name: _stem(name.rpartition("/")[0]), _stem),
+]
+
+
+def match_files(
+    files: pd.Series, sheet: pd.DataFrame, label: str | None, source: str
+) -> tuple[str, pd.Series, pd.Series]:
+    """The sheet's column that names the most files, and keys for the files and for its rows."""
+    paths, best = files.map(_tidy), None
+    columns = {name: sheet[name].map(_tidy) for name in sheet if name != label}
+    for of_file, of_cell in SPELLINGS:
+        ours = paths.map(of_file)
+        for name, cells in columns.items():
+            theirs = cells.map({cell: of_cell(cell) for cell in cells.unique()})
+            matched = ours[ours.isin(set(theirs) - {""})]
+            # A column of classes also names the folders, but tells fewer files apart.
+            score = (matched.nunique(), len(matched))
+            if len(matched) and (best is None or score > best[0]):
+                best = score, name, ours, theirs
+        if best and best[0][0] == paths.nunique():
+            break
+    if best is None:
+        raise InputError(
+            f"No column of {source} names the files ({list_some(files.unique(), 3)}). Add a column "
+            "of file names, with or without their endings."
+        )
+    return best[1:]

@@ -1,0 +1,168 @@
+"""Long tables: a row for each spectrum and wavelength."""
+
+import numpy as np
+import pandas as pd
+
+from bandsift.errors import InputError, offer_choices
+from bandsift.io.tables.bands import Bands, find_bands, parse_band_name
+from bandsift.io.tables.body import drop_remarks, read_body
+from bandsift.io.tables.cells import Row
+from bandsift.io.tables.layout import MOST_TITLE_ROWS, count_numbers
+from bandsift.io.tables.parts import TableParts, list_some, text_frame
+from bandsift.io.tables.roles import match_column
+from bandsift.io.tables.words import (
+    WIDTHS,
+    declared_unit,
+    names_the_axis,
+    result_named,
+    stated_unit,
+    words_of,
+)
+from bandsift.io.wavelengths import SHORTEST_NM
+
+MOST_COLUMNS = 60
+VALUE_WORDS = {"value", "values", "intensity", "radiance", "signal", "counts"}
+
+
+def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts | None:
+    """None if the table is not long. `variable` names the column of values."""
+    if (start := _find_header(rows)) is None:
+        return None
+    names = rows[start].cells
+    notes: list[str] = []
+    body = [row for row in rows[start + 1 :] if row.text != rows[start].text]
+    body = drop_remarks(body, 1, notes) if any(map(_is_short, body[-5:])) else body
+    cells = pd.DataFrame([row.text.split("\t") for row in body]).iloc[:, : len(names)]
+    columns = {at: _categories(cells[at]) for at in cells}
+    by_name = sorted(columns, key=lambda at: not names_the_axis(names[at]))
+    axes = ((at, bands) for at in by_name if (bands := _as_axis(names[at], columns[at])))
+    axis, bands = next(axes, (None, None))
+    if axis is None or bands is None:
+        return None
+    band = columns.pop(axis).codes
+    # No column that tells spectra apart has more values than there are spectra.
+    most = np.bincount(band).max()
+    per_band = {at for at, cells in columns.items() if _follows(cells, band)}
+    measured = [at for at in columns if at not in per_band and len(columns[at].categories) > most]
+    measured = [at for at in measured if count_numbers(list(columns[at].categories[:20]))]
+    keys = [at for at in columns if at not in per_band and len(columns[at].categories) <= most]
+    keys = [
+        at
+        for at in keys
+        if not _is_value_name(names[at]) or not count_numbers(list(columns[at].categories))
+    ]
+    measured += [at for at in columns if _is_value_name(names[at]) and at not in {*keys, *measured}]
+    is_named = names_the_axis(names[axis])
+    if not measured or not keys or (not is_named and len(measured) > 1):
+        return None
+    codes = pd.DataFrame({at: columns[at].codes for at in keys})
+    spectrum = codes.groupby(keys, sort=False).ngroup().to_numpy()
+    if (again := pd.Series(spectrum * len(bands.at) + band).duplicated()).any():
+        if not is_named:
+            return None
+        raise InputError(
+            f"{source} has a row for each spectrum and wavelength, but line "
+            f"{body[again.argmax()].line} repeats the wavelength of an earlier row with the same "
+            f"{list_some((names[at] for at in keys), 8)}. Add a column that tells the scans apart."
+        )
+    if len(body) < (spectrum.max() + 1) * len(bands.at) / 2:
+        if not is_named:
+            return None
+        raise InputError(
+            f"{source} has a row for each spectrum and wavelength, but its spectra have few "
+            "wavelengths in common. Put all spectra on one list of wavelengths."
+        )
+
+    column = _choose_values(source, {names[at]: at for at in measured}, variable)
+    values = np.full((spectrum.max() + 1, len(bands.at)), np.nan)
+    values[spectrum, band] = _numbers(body, names, column, source)
+    firsts = np.unique(spectrum, return_index=True)[1]
+    fields = ((names[at] or f"column {at + 1}", list(columns[at][firsts])) for at in keys)
+    notes.append(
+        f"This is a long table: '{names[axis]}' gives the band and '{names[column]}' its value. "
+        f"Rows with the same {list_some((repr(names[at]) for at in keys), 8)} are one spectrum."
+    )
+    order = np.argsort(bands.numbers, kind="stable")
+    parts = TableParts(
+        source,
+        values[:, order],
+        text_frame(fields, [f"line {body[at].line}" for at in firsts]),
+        None if bands.counted else bands.numbers[order],
+        bands.unit or stated_unit([names[axis]]) or declared_unit([r.text for r in rows[:start]]),
+        notes=notes,
+    )
+    for at in columns:
+        if WIDTHS.fullmatch(names[at]):
+            listed = [body[row] for row in np.unique(band, return_index=True)[1]]
+            parts.widths, parts.widths_unit = _numbers(listed, names, at, source)[order], names[at]
+    return parts
+
+
+def _find_header(rows: list[Row]) -> int | None:
+    """The row of names above a narrow table, unless they name bands."""
+    middle = rows[len(rows) // 2].text
+    if not 3 <= (width := middle.rstrip().count("\t") + 1) <= MOST_COLUMNS or len(rows) < 7:
+        return None
+    for at, row in enumerate(rows[:-1][:MOST_TITLE_ROWS]):
+        cells = row.cells
+        if len(set(cells) - {""}) >= max(3, width - 1):
+            bands = find_bands(cells)[0]
+            is_wide = bands and len(bands.at) > min(4, len(cells) / 2)
+            return None if is_wide or count_numbers(cells) else at
+    return None
+
+
+def _is_short(row: Row) -> bool:
+    return len(set(row.cells) - {""}) < 2
+
+
+def _categories(cells: pd.Series) -> pd.Categorical:
+    codes, distinct = cells.fillna("").factorize()
+    merged, stripped = distinct.str.strip().factorize()
+    return pd.Categorical.from_codes(merged[codes], stripped)
+
+
+def _as_axis(name: str, cells: pd.Categorical) -> Bands | None:
+    """The bands, if the column lists the same ones over and over."""
+    distinct = cells.categories
+    if not 3 <= len(distinct) <= 0.6 * len(cells) or parse_band_name(distinct[0]) is None:
+        return None
+    parsed = {at: band for at, cell in enumerate(distinct) if (band := parse_band_name(cell))}
+    if len(parsed) < len(distinct) or len({band.stem for band in parsed.values()}) > 1:
+        return None
+    bands = Bands.from_names(parsed)
+    # Unnamed, a column of sample numbers could pass for wavelengths.
+    looks_right = len(distinct) >= 8 and bands.numbers.min() >= SHORTEST_NM
+    is_free = words_of(name) <= {"x", "variable", "name", "key"} or not bands.consecutive
+    return bands if names_the_axis(name) or (looks_right and is_free) else None
+
+
+def _follows(cells: pd.Categorical, band: np.ndarray) -> bool:
+    """Whether the column describes the band, as its number or width does."""
+    of_band = np.zeros(band.max() + 1, cells.codes.dtype)
+    of_band[band] = cells.codes
+    return len(cells.categories) > 1 and bool((of_band[band] == cells.codes).all())
+
+
+def _is_value_name(name: str) -> bool:
+    return bool(result_named(name) or (words_of(name) and words_of(name) <= VALUE_WORDS))
+
+
+def _choose_values(source: str, measured: dict[str, int], variable: str | None) -> int:
+    if variable is not None:
+        if (name := match_column(variable, measured)) is None:
+            choices = offer_choices(variable, measured)
+            raise InputError(f"{source} has no column of values '{variable}'. {choices}")
+        return measured[name]
+    plain = [name for name in measured if not words_of(name) & {"sd", "std", "se", "error"}]
+    for likely in (plain, [*filter(result_named, plain)], [*filter(_is_value_name, plain)]):
+        if len(likely) == 1:
+            return measured[likely[0]]
+    raise InputError(
+        f"{source} lists the same wavelengths more than once, as a long table does, and "
+        f"{list_some(map(repr, measured))} could each hold the values. Name one as `variable`."
+    )
+
+
+def _numbers(rows: list[Row], names: list[str], column: int, source: str) -> np.ndarray:
+    return read_body(rows, names, [column], source)[0][:, 0]

@@ -1,0 +1,47 @@
+"""Values in a table that cannot be measurements."""
+
+import numpy as np
+
+from bandsift.io.tables.parts import TableParts, list_some
+from bandsift.no_data import is_marker
+
+# The largest that an integer type holds. A spectrum or band of nothing else was never measured.
+FULL_SCALE = (32767, 65535, 2**31 - 1, 2**32 - 1)
+# These are also ordinary counts, so they are markers only where far from every other value.
+CODES = (*FULL_SCALE, -99, 999, 9999, 99999, 999999)
+FAR = 6
+
+
+def blank_markers(parts: TableParts) -> None:
+    values = parts.values
+    found = is_marker(values) | np.isinf(values)
+    if np.fmax.reduce(values, axis=None) >= 999 or np.fmin.reduce(values, axis=None) <= -99:
+        coded = np.isin(values, CODES)
+        usual = np.fmax.reduce(np.abs(values), axis=None, where=~(coded | found), initial=0)
+        found |= coded & (np.abs(values) > FAR * usual)
+        found |= (np.isin(values, FULL_SCALE) | found | np.isnan(values)).all(axis=1)[
+            :, None
+        ] & coded
+    if found.any():
+        markers = list_some((f"{value:g}" for value in np.unique(values[found])), 3)
+        places = list_some(parts.columns.index[found.any(axis=1)])
+        parts.notes.append(f"{found.sum()} values ({markers}) are taken to mark no data: {places}.")
+        values[found] = np.nan
+
+
+def name_mixed_scales(parts: TableParts) -> None:
+    """Caution where some spectra are fractions and others in percent or scaled to integers."""
+    some = np.sort(np.abs(parts.values[:, :: parts.values.shape[1] // 32 + 1]), axis=1)
+    level = some[np.arange(len(some)), np.isfinite(some).sum(axis=1) // 2]
+    low, high = (level > 0) & (level <= 1.2), level > 2
+    if not (low.any() and high.any()) or np.mean((level > 1.2) & ~high) > 0.05:
+        return
+    if (ratio := np.median(level[high]) / np.median(level[low])) < 35:
+        return
+    factor = 10 ** round(np.log10(ratio))
+    odd, relation = (high, "times") if high.sum() <= low.sum() else (low, "times smaller than")
+    cause = "percent beside fractions" if factor == 100 else "scaled integers beside fractions"
+    parts.cautions.append(
+        f"{odd.sum()} of {len(odd)} spectra are about {factor:,} {relation} the others, like "
+        f"{cause}: {list_some(parts.columns.index[odd])}. If so, put all on one scale."
+    )

@@ -1,0 +1,85 @@
+"""ENVI's text export of regions of interest, with each pixel's band values."""
+
+import re
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bandsift.errors import InputError
+from bandsift.io.tables.body import read_body
+from bandsift.io.tables.cells import Row
+from bandsift.io.tables.parts import TableParts, text_frame
+from bandsift.io.text import read_text
+
+CLASS, PATCH = "ROI name", "patch"
+
+
+def is_region_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb"(?im)^;\s*(Number of ROIs|ROI name):", file.read(1024)))
+
+
+def read_regions(path: Path) -> TableParts:
+    lines = [line.strip() for line in read_text(path).splitlines()]
+    header = "\n".join(takewhile(lambda line: line[:1] in ("", ";"), lines))
+    regions = re.findall(r"(?im)^;\s*ROI name:[ \t]*(.*?),*$", header)
+    counts = [int(count) for count in re.findall(r"(?im)^;\s*ROI npts:\s*(\d+)", header)]
+    heading = re.search(r"(?m)^;(.*\bB1\b.*)", header)
+    names = re.findall(r"(?:File|Map) [XY]|[^\s,]+", heading[1]) if heading else []
+    at = [column for column, name in enumerate(names) if re.fullmatch(r"B\d+", name)]
+    if len(at) < 3:
+        raise InputError(
+            f"{path} is ENVI's export of regions, with {len(at)} of the 3 or more bands that "
+            "spectra need. Name the cube and give this file as --labels, or export all bands."
+        )
+    body = [
+        Row(number, "\t".join(line.replace(",", " ").split()))
+        for number, line in enumerate(lines, 1)
+        if line.strip(",") and not line.startswith(";")
+    ]
+    if len(regions) != len(counts) or len(body) != sum(counts):
+        raise InputError(
+            f"{path} lists {len(body)} points where its header counts {sum(counts)}. "
+            "Export it again."
+        )
+    values, texts = read_body(body, names, at, str(path))
+    # 'ID' numbers the points anew in each region.
+    fields = {names[column]: cells for column, cells in texts.items() if names[column] != "ID"}
+    classes = np.repeat(regions, counts)
+    columns = text_frame(
+        [(CLASS, classes.tolist()), *fields.items()], [f"line {r.line}" for r in body]
+    )
+    parts = TableParts(str(path), values, columns, label=CLASS, sample=False)
+    parts.notes.append("This is ENVI's export of regions. Each pixel is classed by its region.")
+    _keep_neighbours_together(parts)
+    return parts
+
+
+def _keep_neighbours_together(parts: TableParts) -> None:
+    """Make each patch of touching pixels a sample, if that leaves patches to test on."""
+    columns = parts.columns
+    axes = next((pair for pair in (["File X", "File Y"], ["X", "Y"]) if pair[0] in columns), None)
+    if axes:
+        points = columns[axes].apply(pd.to_numeric, errors="coerce").fillna(0).to_numpy()
+        patches = _connected(np.column_stack([points, 2 * columns[CLASS].factorize()[0]]))
+        columns[PATCH] = (patches + 1).astype(str)
+        if columns[PATCH].groupby(columns[CLASS]).nunique().median() >= 2:
+            parts.sample = PATCH
+            parts.notes.append("Pixels of a region that touch one another are one sample.")
+            return
+    parts.cautions.append(
+        "Neighbouring pixels of a region are both trained and tested on, so scores are too high. "
+        "Export several separate patches of each class, with their locations."
+    )
+
+
+def _connected(points: np.ndarray) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    pairs = KDTree(points).query_pairs(1.5, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(points),) * 2)
+    return connected_components(links, directed=False)[1]
