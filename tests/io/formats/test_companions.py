@@ -14,7 +14,8 @@ from bandsift.errors import InputError
 from bandsift.io import formats
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.formats import registry
-from bandsift.io.formats.companions import files_of, is_table, readers_of
+from bandsift.io.formats.companions import files_of, readers_of
+from bandsift.io.kinds import is_table
 from bandsift.io.labels.read import read_labels
 from bandsift.io.table import read_table
 from tests.io.labels.test_labels import BOXES, on_map, write_shapes

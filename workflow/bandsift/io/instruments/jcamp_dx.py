@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bandsift.errors import InputError
+from bandsift.errors import InputError, offer_choices
 from bandsift.io.faults import reading
 from bandsift.io.instruments.columns import decode
-from bandsift.io.instruments.reading import Reading, import_extra, refuse_axis
+from bandsift.io.instruments.reading import Reading, import_extra, offer_others, refuse_axis
 from bandsift.io.tables.words import spectral_unit
 
 # The last line of a compressed table only repeats a value, and some programs write 0 for it.
@@ -19,6 +19,7 @@ FAILED_CHECK = re.compile(r"Y-Check failed(?!.* is 0\.0\.$)", re.MULTILINE)
 
 
 def read_jcamp(path: Path, variable: str | None = None) -> Reading:
+    """`variable` is the ##YLABEL or ##YUNITS of the blocks to read, where they differ."""
     library = import_extra("jcamp", path, "a JCAMP-DX file")
     text = re.sub(r"\$\$.*", "", decode(path))
     # The library would keep only the last of several files that were written end to end.
@@ -35,6 +36,10 @@ def read_jcamp(path: Path, variable: str | None = None) -> Reading:
     # The library prints its doubts, and goes on.
     with reading(path, "JCAMP-DX"), redirect_stdout(StringIO()) as doubts:
         spectra = [library.read(map(str.strip, block.splitlines())) for block in blocks]
+    quantities = list(dict.fromkeys(map(_quantity, spectra)))
+    if (quantity := variable.lower() if variable else quantities[0]) not in quantities:
+        raise InputError(f"{path} has no block '{variable}'. {offer_choices(variable, quantities)}")
+    spectra = [spectrum for spectrum in spectra if _quantity(spectrum) == quantity]
     first = spectra[0]
     if FAILED_CHECK.search(doubts.getvalue()) or any(len(s["x"]) != len(s["y"]) for s in spectra):
         raise InputError(
@@ -43,16 +48,14 @@ def read_jcamp(path: Path, variable: str | None = None) -> Reading:
         )
     if not all(np.array_equal(other["x"], first["x"]) for other in spectra):
         raise InputError(f"{path}: its spectra have different axes. Save each on its own.")
-    if len({_quantity(spectrum) for spectrum in spectra}) > 1:
-        raise InputError(f"{path}: its spectra have different ##YUNITS. Save each on its own.")
     stated = str(first.get("xunits", ""))
     if (unit := spectral_unit(stated)) is None and stated and "arbitrary" not in stated.lower():
         raise refuse_axis(path, stated)
     width = first.get("resolution")
     values = np.array([spectrum["y"] for spectrum in spectra])
     width = width if isinstance(width, int | float) else None
-    return Reading(first["x"], values, unit, _quantity(first), width=width)
+    return Reading(first["x"], values, unit, quantity, offer_others(quantity, quantities), width)
 
 
 def _quantity(spectrum: dict[str, Any]) -> str:
-    return str(spectrum.get("yunits", "")).lower()
+    return str(spectrum.get("ylabel") or spectrum.get("yunits", "")).lower()

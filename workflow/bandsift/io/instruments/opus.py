@@ -6,7 +6,7 @@ import numpy as np
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.faults import reading
-from bandsift.io.instruments.reading import COUNTS, Reading, import_extra, refuse_axis
+from bandsift.io.instruments.reading import COUNTS, Reading, import_extra, offer_others, refuse_axis
 
 # brukeropus's names for the blocks that hold a sample's spectrum, in order of preference.
 BLOCKS = {
@@ -42,7 +42,6 @@ def read_opus(path: Path, variable: str | None = None) -> Reading:
         block = getattr(file, held[quantity])
         if (unit := UNITS.get(block.params.dxu)) is None:
             raise refuse_axis(path, block.params.dxu)
-        others = [name for name in held if name not in (quantity, COUNTS)]
-        note = f"`variable` could name {' or '.join(others)} instead." if others else ""
+        note = offer_others(quantity, held)
         width = file.res if unit == "cm-1" else None
         return Reading(block.x, np.atleast_2d(block.y), unit, quantity, note, width)

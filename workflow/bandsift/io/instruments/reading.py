@@ -1,5 +1,6 @@
 """What each format's reader hands back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -32,6 +33,11 @@ def import_extra(module: str, path: Path, format_name: str) -> ModuleType:
             f"{path} is {format_name}, which needs the extra `instruments`. Install it: "
             "pip install 'bandsift[instruments]', or in a checkout make install EXTRAS=instruments."
         ) from None
+
+
+def offer_others(taken: str, held: Iterable[str]) -> str:
+    others = [repr(name) for name in held if name not in (taken, COUNTS)]
+    return f"`variable` could name {' or '.join(others)} instead." if others else ""
 
 
 def refuse_axis(path: Path, unit: str) -> InputError:

@@ -58,7 +58,7 @@ def _text_of(parts: TableParts, row: int) -> str:
 
 def _take_widths(parts: TableParts) -> np.ndarray:
     found = _named(parts, WIDTHS, once=True)
-    for row in np.flatnonzero(found):
+    for row in np.flatnonzero(found).tolist():
         parts.widths, parts.widths_unit = parts.values[row], spectral_unit(_text_of(parts, row))
     return found
 
@@ -72,7 +72,7 @@ def _find_axes(parts: TableParts) -> np.ndarray:
     with np.errstate(all="ignore"):
         forms = (positions, 1 / positions, numbers, numbers - 1)
         for form in forms:
-            for row in np.flatnonzero(_is_multiple(values[:, probes], form[probes])):
+            for row in np.flatnonzero(_is_multiple(values[:, probes], form[probes])).tolist():
                 if not _is_multiple(values[row], form):
                     continue
                 text, factor = _text_of(parts, row), values[row, -1] / form[-1]

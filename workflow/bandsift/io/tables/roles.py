@@ -65,7 +65,7 @@ def rank_labels(columns: pd.DataFrame, sample: str | None) -> list[str]:
         )
         if not named and (measured or bookkeeping):
             continue
-        varies = sample is not None and not is_nested(columns[sample], cells)
+        varies = sample is not None and _often_varies(cells, columns[sample])
         ranked.append((varies and not named, not named, numeric, name))
     # A class does not change within a sample, unless the ids restart and so all columns do.
     if not all(varies for varies, *_ in ranked):
@@ -78,6 +78,13 @@ def rank_labels(columns: pd.DataFrame, sample: str | None) -> list[str]:
         elif not numeric and all(map(NUMBER.fullmatch, set(columns[twin]) - {""})):
             best[best.index(twin)] = name  # Names read better than codes.
     return best
+
+
+def _often_varies(cells: pd.Series, samples: pd.Series) -> bool:
+    """A few samples with two labels are slips, or ids that were used twice."""
+    filled = (cells != "") & (samples != "")
+    counts = cells[filled].groupby(samples[filled]).agg(["nunique", "size"])
+    return bool((counts["nunique"] > 1).sum() > 0.2 * (counts["size"] > 1).sum())
 
 
 def is_nested(inner: pd.Series, outer: pd.Series) -> bool:
