@@ -16,9 +16,9 @@ from bandsift.io.kinds import is_table
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
 from bandsift.io.labels.values import read_values
+from bandsift.io.mat_contents import MOST_CLASSES_OF_AN_IMAGE
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.cells import read_cells
-from bandsift.io.tables.mat import MOST_CLASSES_OF_AN_IMAGE
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.trays.captures import Capture, read_captures
 from bandsift.io.trays.columns import lists_scans

@@ -10,7 +10,7 @@ def is_table(path: Path, variable: str | None = None) -> bool:
     name = expected_format(path).name
     if name == "mat" and path.is_file():
         # It can be either, and opening it is too slow for every start of the workflow.
-        from bandsift.io.tables.mat import holds_table
+        from bandsift.io.mat_contents import holds_table
 
         return holds_table(path, variable)
     return name in ("other", "instrument") or is_library(path)

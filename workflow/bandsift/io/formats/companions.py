@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from bandsift.errors import InputError
-from bandsift.io.formats.registry import ENVI, FORMATS, TEXT, Format
+from bandsift.io.formats.registry import ENVI, FORMATS, LIBRARY, TEXT, Format
 from bandsift.io.instruments import formats as instruments
 from bandsift.io.instruments.listing import is_collection, root_of, spectrum_names
 
@@ -47,6 +47,7 @@ def readers_of(path: str | PathLike[str]) -> list[str]:
     """The modules that are loaded by name to read `path`."""
     found = expected_format(Path(path))
     rows = instruments.READ if found.name == "instrument" else [found]
+    rows = [*rows, LIBRARY] if is_library(Path(path)) else rows
     return [module for row in rows for module in row.modules]
 
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 # features:    (path, cube, layer) -> Features, for polygons and points.
 # wavelengths: (path) -> (values, unit), for a header that lists them.
 # spectra:     (path, variable) -> Reading, for a spectrometer's file. See io/instruments.
-Role = Literal["raster", "arrays", "features", "wavelengths", "spectra"]
+# table:       (path) -> TableParts, for a spectral library.
+Role = Literal["raster", "arrays", "features", "wavelengths", "spectra", "table"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ ENVI = Format(
     (".hdr",),
     readers={"raster": ".envi:open_envi", "wavelengths": ".envi_header:read_wavelengths"},
 )
+# ENVI data whose header says that each row is a spectrum.
+LIBRARY = Format("envi", (), readers={"table": ".envi_library:read_library"})
 # Tables, lists of wavelengths and ENVI's regions: the setting that names one says which it is.
 TEXT = Format("other", (".csv", ".tsv", ".txt", ".xlsx", ".xlsm"), companions=("{stem}.prj",))
 

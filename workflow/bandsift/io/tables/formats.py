@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.formats.companions import is_library, readable_format
+from bandsift.io.formats.registry import LIBRARY
 from bandsift.io.instruments.collection import read_collection
 from bandsift.io.tables.cells import Row, is_workbook, read_cells
 from bandsift.io.tables.layout import Axis, NoSpectraError, find_layout
-from bandsift.io.tables.library import read_library
 from bandsift.io.tables.long import read_long
 from bandsift.io.tables.mat import read_mat_table
 from bandsift.io.tables.parts import TableParts, list_some
@@ -38,7 +38,7 @@ def read_parts(
         return read_mat_table(path, variable, band_count)
     if is_library(path):
         _refuse_variable(path, variable)
-        return read_library(path)
+        return LIBRARY.load("table")(path)
     if kind != "other":
         raise InputError(f"{path} holds an image or arrays, and no table. Name it as a `cube`.")
     if is_region_export(path):

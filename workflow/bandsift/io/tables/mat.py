@@ -9,7 +9,6 @@ import pandas as pd
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.arrays import WAVELENGTH_NAME, plain_name
-from bandsift.io.cubes.variables import could_be_cube
 from bandsift.io.formats.companions import readable_format
 from bandsift.io.tables.bands import is_ordered
 from bandsift.io.tables.cells import fold_name
@@ -17,9 +16,6 @@ from bandsift.io.tables.dataset_object import COLUMNS, ROWS, DataSet, read_datas
 from bandsift.io.tables.parts import TableParts, numbered_places, text_frame
 from bandsift.io.tables.words import WIDTHS, stated_unit
 from bandsift.io.wavelengths import SHORTEST_NM, are_band_numbers
-
-# A matrix of whole numbers with more values than this is spectra, not a label image.
-MOST_CLASSES_OF_AN_IMAGE = 100
 
 
 def read_variables(path: Path) -> dict[str, np.ndarray]:
@@ -32,22 +28,6 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
         raise InputError(f"{path} is not a MAT file, whatever its name says. Export it again.")
     arrays = {name: variable.values() for name, variable in found.load("arrays")(path).items()}
     return {name: array for name, array in arrays.items() if array.dtype.kind in "biufU"}
-
-
-def holds_table(path: Path, variable: str | None) -> bool:
-    """Whether the file, or its `variable`, is a matrix of spectra, and no cube or label image."""
-    if read_dataset_objects(path):
-        return True
-    found = readable_format(path).load("arrays")(path)
-    names = [name for name in found if _is_called(name, variable)] or list(found)
-    if any(could_be_cube(found, name) for name in names):
-        return False
-    matrices = [found[name] for name in names if found[name].is_numeric and found[name].rank == 2]
-    if not matrices:
-        return not found  # It holds only objects, and the table's reader says what to do.
-    values = max(matrices, key=lambda matrix: np.prod(matrix.shape)).values()
-    distinct = np.unique(values[np.isfinite(values)]).astype(float)
-    return len(distinct) > MOST_CLASSES_OF_AN_IMAGE or bool((distinct % 1).any())
 
 
 def read_mat_table(path: Path, variable: str | None, band_count: int | None) -> TableParts:
@@ -117,7 +97,7 @@ def _choose_matrix(path: Path, variables: dict[str, np.ndarray], variable: str |
     }
     if variable is not None:
         for name in matrices:
-            if _is_called(name, variable):
+            if is_called(name, variable):
                 return variable if variable in matrices else name
         raise InputError(f"{path} has no matrix '{variable}'. {offer_choices(variable, matrices)}")
     if not matrices:
@@ -135,7 +115,7 @@ def _choose_matrix(path: Path, variables: dict[str, np.ndarray], variable: str |
     return likely[0]
 
 
-def _is_called(name: str, variable: str | None) -> bool:
+def is_called(name: str, variable: str | None) -> bool:
     return variable is not None and fold_name(variable) in map(fold_name, [name, plain_name(name)])
 
 
