@@ -68,7 +68,10 @@ def test_envi_cubes_agree_with_rasterio(shared):
         listed = envi.read_envi_header(str(data.with_suffix(".hdr")))["wavelength"]
         assert_allclose(cube.wavelength, np.array(listed, float))
         with rasterio.open(data) as image:
-            assert_array_equal(cube, image.read().transpose(1, 2, 0))
+            stored = image.read().transpose(1, 2, 0)
+            # AVIRIS-NG fills its margins with this, and does not declare it.
+            is_fill = (stored == np.float32(-0.005)).all(axis=2, keepdims=True)
+            assert_array_equal(cube, np.where(is_fill, np.nan, stored))
             assert_allclose(cube.attrs.get("transform", (1, 0, 0, 0, 1, 0)), image.transform[:6])
 
 

@@ -30,7 +30,8 @@ Field = Annotated[str | None, typer.Option(help="The polygons' column of classes
 Variable = Annotated[str | None, typer.Option(help="The array, in a file that holds several.")]
 Wavelengths = Annotated[Path | None, typer.Option(help="A text file of band centres.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
-Unit = Annotated[str | None, typer.Option(help="The unit of a table's headers: nm, um or cm-1.")]
+Unit = Annotated[str | None, typer.Option(help="The unit of the bands: nm, um or cm-1.")]
+Axes = Annotated[str | None, typer.Option(help="An array's order, such as band,row,column.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model.skops that a run wrote.")]
 White = Annotated[Path | None, typer.Option(help="A raw scan's white reference.")]
 Dark = Annotated[Path | None, typer.Option(help="A raw scan's dark reference.")]
@@ -89,6 +90,7 @@ def inspect(
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
     unit: Unit = None,
+    axes: Axes = None,
     picture: Annotated[Path | None, typer.Option(help="Save a quick look as this new PNG.")] = None,
 ) -> None:
     """Show what is read from a file, and every assumption made."""
@@ -110,6 +112,7 @@ def init(
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
     unit: Unit = None,
+    axes: Axes = None,
     output: Annotated[Path, typer.Option("--output", "-o")] = Path("bandsift.yaml"),
 ) -> None:
     """Write a starter config for a data file."""
@@ -140,6 +143,7 @@ def predict(
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
     unit: Unit = None,
+    axes: Axes = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a saved model to new data."""
@@ -186,6 +190,7 @@ def evaluate(
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
     unit: Unit = None,
+    axes: Axes = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score a saved model on new labelled data, without retraining."""

@@ -8,11 +8,14 @@ WHOLE_MARKERS = (-9999, -99999, -999999, -32767, -32768, -(2**31) + 1, -(2**31))
 FLOAT_MARKERS = (*WHOLE_MARKERS, -999, -999.9, -999.99, -9999.9, -9999.99, -99999.9)
 # No measurement is this large. USGS writes -1.23e34, netCDF 9.97e36, and GDAL -3.4e38.
 HUGE = 1e20
+# Fill at the top of a type's range. In only some bands of a spectrum, these are saturated counts.
+TOP_FILLS = (9999, 32767, 65535, 2**31 - 1, 2**32 - 1)
+FEWEST_REPEATS = 8
 
 
 def is_marker(values: np.ndarray) -> np.ndarray:
     """Which values, as stored, stand for 'not measured' though no file says so."""
-    found = np.zeros(values.shape, bool)
+    found = np.zeros_like(values, bool)
     if values.dtype.kind not in "if" or not values.size:
         return found
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
@@ -29,9 +32,25 @@ def is_marker(values: np.ndarray) -> np.ndarray:
 def has_data(spectra: np.ndarray) -> np.ndarray:
     """Which spectra `(..., band)` hold any measurement."""
     highest, lowest = np.fmax.reduce(spectra, axis=-1), np.fmin.reduce(spectra, axis=-1)
-    # Undeclared fill is one value in every band: zero, or a negative one such as -9999.
-    is_fill = (highest == lowest) & ((highest == 0) | ((highest < 0) & (spectra.shape[-1] > 2)))
-    return ~is_fill & ~np.isnan(highest)
+    # Undeclared fill is one value in every band: zero, a negative one, or the top of a range.
+    is_unlikely = ((highest < 0) | np.isin(highest, TOP_FILLS)) & (spectra.shape[-1] > 2)
+    return ~((highest == lowest) & ((highest == 0) | is_unlikely)) & ~np.isnan(highest)
+
+
+def find_repeated_fill(spectra: np.ndarray) -> np.ndarray:
+    """Which spectra `(sample, band)` are fill that a correction has made differ between bands.
+
+    It is nowhere above zero, as a dark spectrum of centred data may be too, but it repeats exactly.
+    """
+    found = np.fmax.reduce(spectra, axis=1) <= 0
+    found[found] = (spectra[found] < 0).any(axis=1)
+    # In few bands, or in whole numbers near zero, measurements repeat too.
+    if spectra.shape[1] < 4 or not found.any():
+        return np.zeros(len(spectra), bool)
+    dark = np.nan_to_num(spectra[found])
+    _, kinds, counts = np.unique(dark, axis=0, return_inverse=True, return_counts=True)
+    found[found] = counts[kinds] >= max(FEWEST_REPEATS, len(dark) / 4)
+    return found
 
 
 def is_complete(spectra: np.ndarray) -> np.ndarray:
@@ -47,7 +66,7 @@ def find_usable(
     Nor must it cost a class of `labels` most of its samples. Up to half of the bands are given
     up to prevent that; a class that needs more loses its incomplete samples.
     """
-    measured = has_data(spectra)
+    measured = has_data(spectra) & ~find_repeated_fill(spectra)
     finite = np.isfinite(spectra)
     finite &= measured[:, None]
     bands = (2 * finite.sum(axis=0) >= measured.sum()) & np.any(spectra, axis=0, where=finite)
@@ -76,7 +95,7 @@ def describe_dropped(
     """Sentences that count the samples not `kept` by cause. `names` are their classes' names."""
     if kept.all():
         return []
-    blank = ~has_data(spectra[~kept])
+    blank = ~has_data(spectra[~kept]) | find_repeated_fill(spectra[~kept])
     sentences = [
         f"{count} of {len(kept)} {unit} are dropped: {cause}."
         for count, cause in (

@@ -149,7 +149,7 @@ def test_header_spellings(tmp_path, rewrite):
         ({"byte_order": 2}, "byte order"),
         ({"wavelength": "{400, 500}"}, "2 wavelengths for 4 bands"),
         ({"wavelength": "{400, 500, 600, 7"}, "never closed"),
-        ({"wavelength": "{400, 500, 0, 700}"}, "band 3 is 0"),
+        ({"wavelength": "{400, 500, -1, 700}"}, "band 3 is -1"),
         ({"bbl": "{1, 0}"}, "2 values of 'bbl'"),
         ({"data_gain_values": "{1, nan, 1, 1}"}, "scale"),
         ({"map_info": "{UTM, 1}"}, "map info"),

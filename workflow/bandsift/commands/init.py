@@ -18,6 +18,7 @@ from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.instruments.listing import is_collection, root_of
+from bandsift.io.scene import CUBE_KEYS
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.parts import list_some
 from bandsift.io.trays.captures import Capture
@@ -54,7 +55,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     if isinstance(found, Scene):
         if found.cube is None:
             raise InputError(f"{path} is a label image. Name the cube, and give this as --labels.")
-        entry = {"cube": path, **_only(settings, "labels", "field", "variable", "wavelengths")}
+        entry = {"cube": path, **_only(settings, "labels", "field", *CUBE_KEYS)}
         bands, notes = int(found.cube.good.sum()), found.cube.attrs["notes"]
         if found.labels:
             notes = [*notes, *found.labels.notes]

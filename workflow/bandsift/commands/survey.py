@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
-from bandsift.io.cubes.cube import open_cube
 from bandsift.io.cubes.open_raster import open_raster
+from bandsift.io.cubes.variables import NoImageError
 from bandsift.io.formats.companions import readable_format
 from bandsift.io.kinds import is_table
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
 from bandsift.io.labels.values import read_values
 from bandsift.io.mat_contents import MOST_CLASSES_OF_AN_IMAGE
+from bandsift.io.scene import open_scene
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.cells import read_cells
 from bandsift.io.tables.quantities import parse_values
@@ -46,10 +47,10 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
                 raise
         return read_captures(path, sheet=settings.get("sheet"), target=settings.get("target"))
     try:
-        cube = open_cube(
-            path, variable=settings.get("variable"), wavelengths=settings.get("wavelengths")
-        )
+        cube = open_scene(path, settings)
     except InputError as no_cube:
+        if "arrays" in readable_format(path).readers and not isinstance(no_cube, NoImageError):
+            raise
         try:
             return _label_image(path, settings)
         except InputError:

@@ -53,6 +53,8 @@ class Scene(AnyScene, Calibration):
     variable: str | None = None
     labels_variable: str | None = None
     wavelengths: list[Positive] | File | None = None
+    unit: str | None = None
+    axes: str | None = None
     field: str | None = None
     ignore: Several[str] | None = None
     class_names: dict[str, str] | list[str] | None = None

@@ -113,6 +113,7 @@ class Prediction(Settings):
     wavelengths: File | None = None
     sheet: str | None = None
     unit: str | None = None
+    axes: str | None = None
     resample: bool = False
     any_range: bool = False
     unsure: Fraction | None = None

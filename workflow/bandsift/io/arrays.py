@@ -23,6 +23,8 @@ class Variable:
     dims: tuple[str, ...] = ()
     attrs: dict[str, Any] = field(default_factory=dict)
     chunks: tuple[int, ...] | None = None
+    # The attributes of the groups that hold it, the file's own included.
+    group_attrs: dict[str, Any] = field(default_factory=dict)
 
     @property
     def rank(self) -> int:
@@ -32,6 +34,14 @@ class Variable:
     def values(self) -> np.ndarray:
         return np.asarray(self.open()[...])
 
+    def attributes(self, pattern: str) -> Iterator[tuple[str, Any]]:
+        """Its attributes whose plain name matches, and then those of its groups."""
+        both = (*self.attrs.items(), *self.group_attrs.items())
+        return ((key, value) for key, value in both if re.fullmatch(pattern, plain_name(key)))
+
+    def stated(self, pattern: str, default: Any = None) -> Any:
+        return next((value for _, value in self.attributes(pattern)), default)
+
 
 Variables = dict[str, Variable]
 
@@ -39,6 +49,11 @@ Variables = dict[str, Variable]
 def plain_name(name: str) -> str:
     """The last part of a path, in lower-case letters and digits."""
     return re.sub(r"[^a-z0-9]", "", re.split(r"[/.]", name.lower())[-1])
+
+
+def as_text(value: Any) -> str:
+    parts = np.ravel(value).tolist()
+    return " ".join(p.decode(errors="replace") if isinstance(p, bytes) else str(p) for p in parts)
 
 
 def find_named(variables: Variables, pattern: str, near: str) -> Iterator[tuple[str, Variable]]:

@@ -6,14 +6,14 @@ from typing import Any
 import xarray as xr
 
 from bandsift.io.cubes.cube import open_cube
+from bandsift.io.scene import cube_options, open_scene
 from bandsift.io.trays.panel import read_panel
 from bandsift.prepare.calibration import calibrate
 
 
 def open_reflectance(path: Path, settings: dict[str, Any]) -> xr.DataArray:
     """The cube, calibrated if the settings name references."""
-    options = {key: settings.get(key) for key in ("variable", "wavelengths")}
-    cube = open_cube(path, **options)
+    cube, options = open_scene(path, settings), cube_options(settings)
     if "white" not in settings:
         return cube
     white, dark = (open_cube(settings[key], **options) for key in ("white", "dark"))

@@ -15,7 +15,7 @@ from bandsift.io.formats.registry import ENVI, TEXT
 from bandsift.io.tables.cells import find_separator, split_rows
 from bandsift.io.tables.numbers import parse_number
 from bandsift.io.text import read_text
-from bandsift.io.wavelengths import find_unit
+from bandsift.io.wavelengths import BandList, find_unit
 
 MAX_BYTES = 10 * 2**20
 UNIT_AFTER_NUMBER = re.compile(
@@ -28,6 +28,10 @@ WIDTH = re.compile(r"fwhm|width", re.I)
 
 def read_wavelength_list(path: Path) -> tuple[np.ndarray, str | None]:
     """The values in the file's order, and the text that may name their unit."""
+    return read_band_list(path)[:2]
+
+
+def read_band_list(path: Path) -> BandList:
     found = readable_format(path)
     if "arrays" in found.readers:
         return _from_arrays(path, found.load("arrays")(path))
@@ -53,10 +57,21 @@ def read_wavelength_list(path: Path) -> tuple[np.ndarray, str | None]:
         grouped = [bool(re.fullmatch(r"\d\d?[.,]\d{3}", cell)) for _, cell in cells]
         values = np.where(grouped, np.round(values * 1000), values)
     unit = UNIT_AFTER_NUMBER.search(lines[cells[0][0] - 1])
-    return values, find_unit(unit[1] if unit else heading)
+    widths = _widths(body, above[-1] if above else [])
+    return BandList(values, find_unit(unit[1] if unit else heading), *widths, source=path)
 
 
-def _from_arrays(path: Path, variables: Variables) -> tuple[np.ndarray, str]:
+def _widths(
+    body: dict[int, list[str]], headings: list[str]
+) -> tuple[np.ndarray | None, str | None]:
+    """The column headed like a width, and its heading."""
+    for at, heading in enumerate(headings):
+        if WIDTH.search(heading) and all(len(row) == len(headings) for row in body.values()):
+            return np.array([_number(row[at]) for row in body.values()], float), heading
+    return None, None
+
+
+def _from_arrays(path: Path, variables: Variables) -> BandList:
     lists = [(name, item) for name, item in variables.items() if item.is_numeric and item.rank == 1]
     lists = list(find_wavelengths(variables, "")) or lists
     if len(lists) != 1:
@@ -65,7 +80,7 @@ def _from_arrays(path: Path, variables: Variables) -> tuple[np.ndarray, str]:
             "or give a text file, one to a line."
         )
     name, item = lists[0]
-    return item.values().ravel(), str(item.attrs.get("units", name))
+    return BandList(item.values().ravel(), str(item.attrs.get("units", name)), source=path)
 
 
 def _split(path: Path, lines: list[str]) -> dict[int, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,18 @@ NANOMETRES_PER = {"nm": 1.0, "µm": 1e3, "mm": 1e6, "cm": 1e7, "m": 1e9, "Å": 0
 NANOMETRES_TIMES = {"cm-1": 1e7, "GHz": 299_792_458.0, "MHz": 299_792_458e3}
 # No optical instrument works below this many nanometres, or above as many micrometres.
 SHORTEST_NM = 100
+# Larger figures without a unit could as well be wavenumbers.
+LONGEST_ASSUMED_NM = 3300
+
+
+class BandList(NamedTuple):
+    """Bands as a file states them. Widths without a unit are in that of the positions."""
+
+    positions: np.ndarray
+    unit: str | None = None
+    widths: np.ndarray | None = None
+    width_unit: str | None = None
+    source: object = "`wavelengths`"
 
 
 def find_unit(text: str | None) -> str | None:
@@ -91,7 +104,7 @@ def widths_in_nanometres(
         return np.round(given * NANOMETRES_PER[stated], 9)
     share = given / np.asarray(positions, dtype=float).ravel()
     # Widths in nm beside wavelengths in µm.
-    return given if np.median(share) > 1 else np.round(share * centres, 6)
+    return given if np.nanmedian(share) > 1 else np.round(share * centres, 6)
 
 
 def wavelength_attributes(unit: str | None) -> dict[str, str]:

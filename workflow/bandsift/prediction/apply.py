@@ -16,6 +16,7 @@ from bandsift.errors import InputError, offer_choices
 from bandsift.io.formats.companions import files_of, readable_format
 from bandsift.io.kinds import is_table
 from bandsift.io.reflectance import open_reflectance, read_tray
+from bandsift.io.scene import CUBE_KEYS
 from bandsift.no_data import is_complete
 from bandsift.prediction.answers import Outcome, writer_for
 from bandsift.prediction.bands import plan_bands
@@ -27,7 +28,7 @@ from bandsift.report.spreadsheet import write_csv
 
 ROWS_CHECKED = 16
 TABLE_SETTINGS = ("variable", "wavelengths", "sheet", "unit")
-CUBE_SETTINGS = ("variable", "wavelengths", "white", "dark", "panel", "saturation")
+CUBE_SETTINGS = (*CUBE_KEYS, "white", "dark", "panel", "saturation")
 TRAY_SETTINGS = (*CUBE_SETTINGS, "mask", "objects")
 FILE_SETTINGS = ("white", "dark", "mask", "panel", "wavelengths")
 
@@ -48,8 +49,9 @@ def predict_file(
     """Predict `source`, and write a map (.tif) or a row for each spectrum or object (.csv).
 
     Below a confidence of `unsure`, the class is "Unsure". `reading` says how to read the source:
-    `variable` and `wavelengths`; for a table `sheet` and `unit`; for a raw scan `white`, `dark`,
-    `panel` and `saturation`; and for a tray `mask` and `objects`. `trusted` is `load_model`'s.
+    `variable`, `wavelengths` and `unit`; for a table `sheet`; for a cube `axes`; for a raw scan
+    `white`, `dark`, `panel` and `saturation`; and for a tray `mask` and `objects`. `trusted` is
+    `load_model`'s.
     """
     source, output = Path(source), Path(output)
     reading = {key: value for key, value in reading.items() if value is not None}

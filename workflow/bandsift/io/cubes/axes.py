@@ -1,11 +1,21 @@
 """Stored arrays, whatever the order of their axes, as (y, x, band)."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bandsift.errors import InputError
+from bandsift.io.arrays import WAVELENGTH_NAME, plain_name
 from bandsift.io.cubes.raster import as_slice
+
+INTERLEAVES = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}
+AXIS_NAMES = {
+    "b": WAVELENGTH_NAME + r"|.*bands?|channels?|spectral|wavelengths?.*",
+    "y": r"y(dim)?|lat(itude)?|northing|rows?|(numberof)?(lines?|scans)|downtrack|alongtrack",
+    "x": r"x(dim)?|lon(gitude)?|easting|col(umn)?s?|samples?|a?crosstrack|pixels(perline)?",
+}
 
 
 @dataclass(frozen=True)
@@ -32,19 +42,44 @@ def grid_shape(shape: tuple[int, ...], layout: str) -> tuple[int, int, int]:
     return sizes["y"], sizes["x"], sizes.get("b", 1)
 
 
-def guess_layout(shape: tuple[int, ...], band_count: int | None, usual: str) -> tuple[str, str]:
-    """The layout of three unnamed axes, and a note that says how it was chosen."""
+def role_of(name: str) -> str:
+    """'y', 'x' or 'b' for the name of an axis, and '?' for any other."""
+    plain = plain_name(name)
+    return next((axis for axis, names in AXIS_NAMES.items() if re.fullmatch(names, plain)), "?")
+
+
+def parse_axes(axes: str) -> str:
+    """The `axes` setting as a layout: 'band,row,column' and 'bsq' are both 'byx'."""
+    layout = INTERLEAVES.get(axes.lower()) or "".join(map(role_of, re.findall(r"[^\W_]+", axes)))
+    if sorted(layout) not in (["b", "x", "y"], ["x", "y"]):
+        raise InputError(
+            f"`axes` is '{axes}'. Name row, column and band in the array's order, such as "
+            "band,row,column."
+        )
+    return layout if "b" in layout else layout + "b"
+
+
+def name_axes(layout: str, separator: str = ", ") -> str:
+    return separator.join({"y": "row", "x": "column", "b": "band"}[axis] for axis in layout)
+
+
+def guess_layout(
+    shape: tuple[int, ...], band_count: int | None, usual: str, is_stated: bool = False
+) -> tuple[str, str, str]:
+    """The layout of three unnamed axes, those of its y and x that could be the bands, and why."""
     layouts = list(dict.fromkeys([usual, "yxb", "byx", "ybx"]))
     fitting = [layout for layout in layouts if shape[layout.index("b")] == band_count]
     square = [layout for layout in layouts[:2] if len(set(grid_shape(shape, layout)[:2])) == 1]
     if fitting:
         layout, reason = fitting[0], f"there are {band_count} wavelengths"
-    elif square and square[0] != usual:
-        layout, reason = square[0], "that makes the image square; a wavelength list would settle it"
+    elif square and square[0] != usual and not is_stated:
+        layout, reason = square[0], "that makes the image square; `axes` sets another order"
     else:
-        layout, reason = usual, "that is the usual order; a wavelength list would settle it"
-    names = ", ".join({"y": "row", "x": "column", "b": "band"}[axis] for axis in layout)
-    return layout, f"The {describe_shape(shape)} array is read as ({names}), since {reason}."
+        layout = usual
+        reason = "the file says so" if is_stated else "that is the usual order; `axes` sets another"
+    rivals = "".join(layout[other.index("b")] for other in fitting or layouts if other != layout)
+    note = f"The {describe_shape(shape)} array is read as ({name_axes(layout)}), since {reason}."
+    return layout, rivals, note
 
 
 def describe_shape(shape: tuple[int, ...]) -> str:

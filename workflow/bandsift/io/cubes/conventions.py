@@ -1,6 +1,7 @@
 """What a variable's attributes and neighbours say about it: CF, and NEON's and EMIT's names."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,19 @@ from bandsift.io.arrays import (
     WAVELENGTH_NAME,
     Variable,
     Variables,
+    as_text,
     find_named,
     find_wavelengths,
     plain_name,
 )
 from bandsift.io.cubes.raster import Raster
-from bandsift.io.formats.map_info import crs_of, transform_of
+from bandsift.io.formats.map_info import apply_map_info
+from bandsift.io.wavelengths import find_unit
 
 NO_DATA_NAMES = ("fillvalue", "missingvalue", "dataignorevalue", "nodata", "nodatavalue")
+WIDTH_NAME = r"(band|wavelength)?(fwhms?|fullwidth(at)?halfmax(imum)?)(nm|um)?|band(widths?|pass)"
+GOOD_NAME = r"bbl|good(bands|wavelengths)?"
+OPTICAL_UNITS = ("nm", "µm", "cm-1")
 
 
 def apply_conventions(raster: Raster, variables: Variables, name: str, layout: str) -> None:
@@ -29,20 +35,15 @@ def apply_conventions(raster: Raster, variables: Variables, name: str, layout: s
     raster.no_data = list(dict.fromkeys(map(float, raster.no_data)))
     _apply_valid_range(raster, attrs)
     if "flagvalues" in attrs and "flagmeanings" in attrs:
-        codes, meanings = np.ravel(attrs["flagvalues"]).tolist(), _text(attrs["flagmeanings"])
+        codes, meanings = np.ravel(attrs["flagvalues"]).tolist(), as_text(attrs["flagmeanings"])
         raster.class_names = dict(zip(codes, meanings.split(), strict=False))
     if "b" in layout:
-        _apply_bands(raster, variables, name)
+        _apply_bands(raster, variables, name, layout)
     _apply_map(raster, variables, name, layout)
 
 
 def _plain_attrs(variable: Variable) -> dict[str, Any]:
     return {plain_name(key): value for key, value in variable.attrs.items()}
-
-
-def _text(value: Any) -> str:
-    parts = np.ravel(value).tolist()
-    return " ".join(p.decode(errors="replace") if isinstance(p, bytes) else str(p) for p in parts)
 
 
 def _apply_scaling(raster: Raster, variable: Variable) -> None:
@@ -67,37 +68,73 @@ def _apply_valid_range(raster: Raster, attrs: dict[str, Any]) -> None:
     raster.valid_range = (float(limits.min()), float(limits.max()))
 
 
-def _apply_bands(raster: Raster, variables: Variables, name: str) -> None:
-    bands = raster.shape[2]
-    listed = list(find_wavelengths(variables, name))
-    attrs = _plain_attrs(variables[name])
-    for key, item in listed:
-        if max(item.shape) != bands:
-            continue
-        values, unit = item.values().ravel(), _plain_attrs(item).get("units")
-        # A list merely called 'band' may be band numbers with gaps.
-        numbers_only = unit is None and values.min() < 300 and not (values % 1).any()
-        if not (plain_name(key) in ("band", "bands") and numbers_only):
-            raster.wavelengths = values
-            raster.wavelength_unit = _text(key.rpartition("/")[2] if unit is None else unit)
-            break
+def wavelengths_in_attributes(variable: Variable) -> Iterator[tuple[np.ndarray, str]]:
+    """Lists of wavelengths in the attributes, each with the text that may name its unit."""
+    for key, value in variable.attributes(WAVELENGTH_NAME):
+        if len(values := _as_numbers(value)) > 1:
+            unit = variable.stated(f"({plain_name(key)}|wavelength)s?units?", "")
+            yield values, f"{key} {as_text(unit)}"
+
+
+def _as_numbers(value: Any) -> np.ndarray:
+    """A list of numbers, which may be text such as '{450, 500}'. Any other text gives none."""
+    if np.asarray(value).dtype.kind in "biuf":
+        return np.ravel(value)
+    words = re.findall(r"[^\s,;{}\[\]]+", as_text(value))
+    are_numbers = all(re.fullmatch(r"\d+\.?\d*(e[-+]?\d+)?", word, re.I) for word in words)
+    return np.array(words if are_numbers else [], float)
+
+
+def _unit_of(name: str, item: Variable) -> str:
+    """The first of a list's units, titles and name that names a unit."""
+    attrs = _plain_attrs(item)
+    texts = [as_text(attrs.get(key, "")) for key in ("units", "unit", "longname", "standardname")]
+    return next(filter(find_unit, [*texts, name.rpartition("/")[2]]), "")
+
+
+def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -> None:
+    variable, bands = variables[name], raster.shape[2]
+    dimension = plain_name(variable.dims[layout.index("b")]) if variable.dims else ""
+    named = list(find_wavelengths(variables, name))
+    on_axis = [pair for pair in find_named(variables, dimension, name) if pair[1].is_numeric]
+    # A dimension called 'wavelength_3d' names its list. One called 'band' or 'z' may only count.
+    is_spectral = dimension.startswith("wave")
+    lists = list(wavelengths_in_attributes(variable))
+    for key, item in on_axis + named if is_spectral else named + on_axis:
+        if item.rank == 1 and max(item.shape) == bands:
+            values, unit = item.values().ravel(), _unit_of(key, item)
+            if plain_name(key) in ("band", "bands"):
+                is_axis = bool(unit or values.min() >= 300 or (values % 1).any())
+            else:
+                is_axis = is_spectral or key in dict(named) or find_unit(unit) in OPTICAL_UNITS
+            lists += [(values, unit)] * is_axis
+    if fitting := [pair for pair in lists if len(pair[0]) == bands]:
+        raster.wavelengths, raster.wavelength_unit = fitting[0]
     else:
-        for key, value in attrs.items():
-            if re.fullmatch(WAVELENGTH_NAME, key) and np.size(value) == bands > 1:
-                raster.wavelengths = np.asarray(value, dtype=float).ravel()
-                raster.wavelength_unit = _text(attrs.get("wavelengthunits", ""))
-    if raster.wavelengths is None:
         raster.notes += [
             f"'{key}' has {max(item.shape)} values for {bands} bands, so it is not used."
-            for key, item in listed
+            for key, item in named
             if max(item.shape) != bands
         ]
-    for _, item in find_named(variables, r"bbl|good(bands|wavelengths)?", name):
-        if item.is_numeric and item.rank == 1 and max(item.shape) == bands:
-            flags = item.values().ravel()
-            if np.isin(flags, (0, 1)).all():
-                raster.good = flags == 1
-                break
+
+    def per_band(pattern: str) -> Iterator[tuple[np.ndarray, str]]:
+        for key, value in variable.attributes(pattern):
+            if len(values := _as_numbers(value)) == bands:
+                yield values, as_text(variable.stated(f"{plain_name(key)}units?", ""))
+        for key, item in find_named(variables, pattern, name):
+            if item.is_numeric and item.rank == 1 and max(item.shape) == bands:
+                yield item.values().ravel(), _unit_of(key, item)
+
+    raster.fwhm, raster.fwhm_unit = next(per_band(WIDTH_NAME), (None, None))
+    flags = (values for values, _ in per_band(GOOD_NAME) if np.isin(values, (0, 1)).all())
+    raster.good = next((values == 1 for values in flags), None)
+    raster.band_names = _band_names(variable, bands)
+
+
+def _band_names(variable: Variable, bands: int) -> list[str]:
+    """rioxarray saves a GeoTIFF's band descriptions as `long_name`."""
+    lists = (np.ravel(value) for _, value in variable.attributes("bandnames|longname"))
+    return next((list(map(as_text, names)) for names in lists if len(names) == bands > 1), [])
 
 
 def _apply_map(raster: Raster, variables: Variables, name: str, layout: str) -> None:
@@ -107,8 +144,7 @@ def _apply_map(raster: Raster, variables: Variables, name: str, layout: str) -> 
         return next((item for _, item in find_named(variables, pattern, name)), None)
 
     if (map_info := neighbour("mapinfo")) and not map_info.is_numeric:
-        text = _text(map_info.values()).strip("{} ")
-        raster.transform, raster.crs = transform_of(text, raster.path), crs_of(text)
+        apply_map_info(raster, as_text(map_info.values()).strip("{} "))
         return
     if not variable.dims:
         return
@@ -117,13 +153,19 @@ def _apply_map(raster: Raster, variables: Variables, name: str, layout: str) -> 
     if x is None or across is None or down is None or (across, down) == ((1, -0.5), (1, -0.5)):
         return
     raster.transform = (across[0], 0.0, across[1], 0.0, *down)
-    mapping = neighbour(plain_name(_text(variable.attrs.get("grid_mapping", "spatial_ref"))))
+    mapping = neighbour(plain_name(as_text(variable.attrs.get("grid_mapping", "spatial_ref"))))
     described = _plain_attrs(mapping) if mapping else {}
     if wkt := described.get("crswkt", described.get("spatialref")):
-        raster.crs = _text(wkt)
-    elif re.match(r"degrees?_?e", _text(x.attrs.get("units", "")).lower()):
-        raster.crs = crs_of("Geographic Lat/Lon, 1, 1, 0, 0, 1, 1, WGS-84")
+        raster.crs = as_text(wkt)
+    elif re.match(r"degrees?_?e", as_text(x.attrs.get("units", "")).lower()):
+        raster.crs = epsg_as_wkt(4326)
         raster.notes.append("Longitude and latitude are taken to be on WGS 84.")
+
+
+def epsg_as_wkt(code: Any) -> str:
+    from rasterio.crs import CRS
+
+    return CRS.from_epsg(int(np.ravel(code)[0])).to_wkt()
 
 
 def _spacing(centres: Variable | None, size: int) -> tuple[float, float] | None:

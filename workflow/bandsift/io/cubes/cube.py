@@ -1,6 +1,5 @@
 """Hyperspectral cubes of any supported format, opened lazily."""
 
-import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,19 +10,15 @@ import xarray as xr
 from xarray.core import indexing
 
 from bandsift.errors import InputError
-from bandsift.io.cubes.axes import describe_shape
+from bandsift.io.cubes.axes import describe_shape, parse_axes
+from bandsift.io.cubes.bands import band_coordinates
+from bandsift.io.cubes.fill import learn_fill, sample_rows
 from bandsift.io.cubes.lazy import PhysicalValues
 from bandsift.io.cubes.open_raster import open_raster
+from bandsift.io.cubes.plausible import check_band_axis, check_floats, check_integers
 from bandsift.io.cubes.raster import Raster
-from bandsift.io.wavelength_list import read_wavelength_list
-from bandsift.io.wavelengths import (
-    are_band_numbers,
-    band_order,
-    find_unit,
-    to_nanometres,
-    wavelength_attributes,
-    widths_in_nanometres,
-)
+from bandsift.io.wavelength_list import read_band_list
+from bandsift.io.wavelengths import BandList, find_unit
 
 MAX_BANDS = 100_000
 MAX_SIDE = 10_000_000
@@ -35,57 +30,38 @@ def open_cube(
     *,
     variable: str | None = None,
     wavelengths: Sequence[float] | np.ndarray | str | PathLike[str] | None = None,
+    unit: str | None = None,
+    axes: str | None = None,
 ) -> xr.DataArray:
     """Open a cube as a lazy array (y, x, band) of physical values, with NaN for no data.
 
     `variable` names the array in a MAT, netCDF, HDF5 or npz file that holds several.
-    `wavelengths`, a list or a text file in the file's band order, replaces the file's own.
+    `wavelengths`, a list or a text file in the file's band order, replaces the file's own, and
+    `unit` (nm, um or cm-1) their unit. `axes`, such as 'band,row,column', gives an array's order.
 
-    On `band` are the file's 1-based numbers, `wavelength` (nm, ascending; absent if unknown) and
-    `good` (False for listed bad bands). `attrs` hold `source`, `stored_dtype`, `notes` (every
+    On `band` are the file's 1-based numbers, `good` (False for listed bad bands) and, where known,
+    `wavelength` (ascending) and `fwhm` in nm. `attrs` hold `source`, `stored_dtype`, `notes` (every
     assumption made) and, where they apply, `crs` (WKT), `transform` (affine a to f) and `kind`.
     """
     path = Path(path)
-    listed, unit, listed_in = None, None, "`wavelengths`"
+    if unit is not None and find_unit(unit) in (None, "index"):
+        raise InputError(f"{path}: the unit '{unit}' is not known. Use nm, um or cm-1.")
+    listed = None
     if isinstance(wavelengths, str | PathLike):
-        listed, unit = read_wavelength_list(Path(wavelengths))
-        listed_in = str(wavelengths)
+        listed = read_band_list(Path(wavelengths))
     elif wavelengths is not None:
-        listed = np.ravel(wavelengths)
-    raster = open_raster(path, variable, 3, None if listed is None else len(listed))
+        listed = BandList(np.ravel(wavelengths))
+    layout = None if axes is None else parse_axes(axes)
+    raster = open_raster(path, variable, 3, len(listed.positions) if listed else None, layout)
     _check_size(raster)
+    _look_at_values(raster)
     bands = raster.shape[2]
     notes = raster.notes + _describe_values(raster)
-    if listed is None:
-        centres = _own_wavelengths(raster, notes)
-    elif len(listed) != bands:
-        raise InputError(
-            f"{listed_in} lists {len(listed)} wavelengths, but {path} "
-            f"({describe_shape(raster.shape)}) has {bands} bands. Give one for each band."
-        )
-    elif are_band_numbers(listed):
-        centres = None
-        notes.append(f"{listed_in} only counts the bands, so they are known only by number.")
-    else:
-        centres, assumed = to_nanometres(listed, unit, listed_in)
-        notes += assumed
-    order = band_order(bands, centres, notes)
-    good = np.ones(bands, bool) if raster.good is None else raster.good
-    if not good.all():
-        notes.append(f"The file lists {(~good).sum()} of its {bands} bands as bad.")
-    coords: dict[str, Any] = {"band": order + 1, "good": ("band", good[order])}
-    if centres is not None:
-        stated = raster.wavelength_unit if listed is None else unit
-        coords["wavelength"] = ("band", centres[order], wavelength_attributes(stated))
-        if listed is None and (widths := raster.fwhm) is not None and len(widths) == bands:
-            own = centres if raster.wavelengths is None else raster.wavelengths
-            widths = widths_in_nanometres(widths, raster.fwhm_unit, own, centres)
-            if (widths > 0).all():
-                coords["fwhm"] = ("band", widths[order], {"units": "nm"})
+    coords = band_coordinates(raster, listed, unit, notes)
     attrs: dict[str, Any] = {"source": str(path), "stored_dtype": raster.dtype.name, "notes": notes}
     optional = {"crs": raster.crs, "transform": raster.transform, "kind": raster.kind}
-    attrs |= {name: value for name, value in optional.items() if value}
-    values = PhysicalValues(raster, order)
+    attrs |= {name: value for name, value in optional.items() if value} | raster.gdal_grid
+    values = PhysicalValues(raster, coords["band"] - 1)
     lazy = xr.Variable(("y", "x", "band"), indexing.LazilyIndexedArray(values))
     cube = xr.DataArray(lazy, coords, name="cube", attrs=attrs)
     cube.encoding["preferred_chunks"] = {"y": values.slab_rows}
@@ -111,6 +87,20 @@ def _check_size(raster: Raster) -> None:
             )
 
 
+def _look_at_values(raster: Raster) -> None:
+    """A few rows show whether the file is being misread, and what it fills its margins with."""
+    # Only a header that is apart from its data can be wrong about their bytes.
+    is_raw = raster.path.suffix.lower() == ".hdr"
+    if raster.kind != "classification" and (is_raw or raster.dtype.kind in "if"):
+        rows, stored = sample_rows(raster)
+        if stored.dtype.kind == "f":
+            check_floats(raster, stored)
+        elif is_raw:
+            check_integers(raster, stored)
+        learn_fill(raster, rows, stored)
+    check_band_axis(raster)
+
+
 def _describe_values(raster: Raster) -> list[str]:
     notes = []
     for factors, neutral, verb in ((raster.gain, 1, "multiplied"), (raster.offset, 0, "shifted")):
@@ -122,33 +112,3 @@ def _describe_values(raster: Raster) -> list[str]:
         low, high = raster.valid_range
         notes.append(f"Stored values outside {low:g} to {high:g} are no data.")
     return notes
-
-
-def _own_wavelengths(raster: Raster, notes: list[str]) -> np.ndarray | None:
-    values, unit = raster.wavelengths, raster.wavelength_unit
-    if values is None and (values := _numbers_in_names(raster)) is not None:
-        unit = unit if find_unit(unit) else raster.band_names[0]
-        notes.append("The wavelengths are read from the band names.")
-    if values is not None and len(values) != raster.shape[2]:
-        raise InputError(
-            f"{raster.path}: the header lists {len(values)} wavelengths for {raster.shape[2]} "
-            "bands. Correct it, or give the right list as `wavelengths`."
-        )
-    if values is None or not values.any() or are_band_numbers(values) or find_unit(unit) == "index":
-        notes.append("The file gives no wavelengths, so bands are known only by number.")
-        return None
-    centres, assumed = to_nanometres(values, unit, raster.path)
-    notes += assumed
-    return centres
-
-
-def _numbers_in_names(raster: Raster) -> np.ndarray | None:
-    """Wavelengths from names such as '560.84', 'X560.84' or 'band 1 (418.24 Nanometers)'."""
-    number = r"(\d+(?:[.,]\d+)?)"
-    with_unit = rf"(?i){number}\s*(?:nm|nanomet|[uµμ]m|micro|cm-1)"
-    for pattern in (with_unit, rf"^X?{number}$", r"\((\d+\.\d+)\)$"):
-        found = [re.search(pattern, str(name).strip()) for name in raster.band_names]
-        values = np.array([float(match[1].replace(",", ".")) for match in found if match])
-        if len(values) == raster.shape[2] and (values.min() >= 100 or (values % 1).any()):
-            return values
-    return None

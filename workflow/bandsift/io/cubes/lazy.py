@@ -7,6 +7,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from bandsift.blocks import SLAB_BYTES
+from bandsift.io.cubes.fill import find_no_data
 from bandsift.io.cubes.raster import Raster, as_slice
 
 
@@ -15,7 +16,7 @@ class PhysicalValues(BackendArray):
 
     def __init__(self, raster: Raster, order: np.ndarray) -> None:
         self.raster, self.order = raster, order
-        self.shape = raster.shape
+        self.shape = (*raster.shape[:2], len(order))
         self.dtype = np.result_type(raster.dtype, np.float32)
         row_bytes = self.shape[1] * self.shape[2] * self.dtype.itemsize
         self.slab_rows = max(1, min(raster.chunk_rows, SLAB_BYTES // row_bytes))
@@ -42,20 +43,26 @@ class PhysicalValues(BackendArray):
 
     def _read_run(self, rows: np.ndarray, columns: np.ndarray, bands: np.ndarray) -> np.ndarray:
         rising, positions = np.unique(bands, return_inverse=True)
-        spans = (slice(int(part[0]), int(part[-1]) + 1) for part in (rows, columns))
-        stored = self.raster.read(next(spans), next(spans), rising)
-        stored = stored[as_slice(rows - rows[0])][:, as_slice(columns - columns[0])]
-        stored = stored[..., as_slice(positions)]
-        missing = self.raster.missing(stored)
+        window = (
+            slice(int(rows[0]), int(rows[-1]) + 1),
+            slice(int(columns[0]), int(columns[-1]) + 1),
+        )
+        whole = self.raster.read(*window, rising)
+        stored, missing = (
+            part[as_slice(rows - rows[0])][:, as_slice(columns - columns[0])][
+                ..., as_slice(positions)
+            ]
+            for part in (whole, find_no_data(self.raster, whole, window, rising))
+        )
         values = stored.astype(self.dtype, copy=False)
         # Before scaling, which could overflow on a no-data value near the largest float.
-        if missing is not None and missing.any():
+        if missing.any():
             np.copyto(values, np.nan, where=missing)
         for apply, given, neutral in (
             (np.multiply, self.raster.gain, 1),
             (np.add, self.raster.offset, 0),
         ):
-            factors = np.broadcast_to(given, self.shape[2])[bands].astype(self.dtype)
+            factors = np.broadcast_to(given, self.raster.shape[2])[bands].astype(self.dtype)
             if (factors != neutral).any():
                 apply(values, factors[0] if np.ptp(factors) == 0 else factors, out=values)
         return values

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bandsift.errors import InputError
+from bandsift.io.cubes.axes import Window, grid_shape, name_axes
 from bandsift.io.cubes.conventions import apply_conventions
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.cubes.variables import select_image
@@ -11,14 +12,21 @@ from bandsift.io.formats.companions import image_file, readable_format
 
 
 def open_raster(
-    path: Path, variable: str | None, rank: int, band_count: int | None = None
+    path: Path,
+    variable: str | None,
+    rank: int,
+    band_count: int | None = None,
+    layout: str | None = None,
 ) -> Raster:
-    """A cube (rank 3) or a label map (rank 2). `band_count` tells unnamed axes apart."""
+    """A cube (rank 3) or a label map (rank 2). `band_count` tells unnamed axes apart.
+
+    `layout` is the user's word on the order of an array's axes.
+    """
     path = image_file(path)
     found = readable_format(path)
     if "arrays" in found.readers:
         variables = found.load("arrays")(path)
-        name, layout, raster = select_image(path, variables, variable, rank, band_count)
+        name, layout, raster = select_image(path, variables, variable, rank, band_count, layout)
         with reading(path, "an array with attributes"):
             apply_conventions(raster, variables, name, layout)
         return raster
@@ -29,6 +37,15 @@ def open_raster(
             + ("." if rank == 3 else ", or PNG, a layer from a GIS, LabelMe or a CSV of points.")
         )
     raster = found.load("raster")(path, band_count)
+    if layout and raster.rival_band_axes and isinstance(pages := raster.read, Window):
+        raster.shape, raster.read = (
+            grid_shape(pages.array.shape, layout),
+            Window(pages.array, layout),
+        )
+        raster.rival_band_axes = ""
+        raster.notes[-1] = f"The array is read as ({name_axes(layout)})."
+    elif layout:
+        raster.notes.append(f"{path.name} gives the order of its axes, so `axes` is not used.")
     if variable is not None:
         raster.notes.append(f"{path.name} has no variables, so '{variable}' is not looked for.")
     return raster

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Raster:
     gain: np.ndarray | float = 1.0
     offset: np.ndarray | float = 0.0
     no_data: Sequence[float] = ()
+    # A stored spectrum that stands for no data, though its single values need not.
+    fill: np.ndarray | None = None
     valid_range: tuple[float, float] | None = None
     wavelengths: np.ndarray | None = None
     wavelength_unit: str | None = None
@@ -34,6 +37,10 @@ class Raster:
     good: np.ndarray | None = None
     crs: str | None = None
     transform: Transform | None = None
+    # Where GDAL would place the image otherwise: attributes that say how.
+    gdal_grid: dict[str, Any] = field(default_factory=dict)
+    # If the band axis is only a guess, which of 'y' and 'x' could be it instead.
+    rival_band_axes: str = ""
     class_names: dict[int, str] = field(default_factory=dict)
     kind: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -56,6 +63,13 @@ class Raster:
         for mask in masks[1:]:
             masks[0] |= mask
         return masks[0] if masks else None
+
+
+def same_grid(ours: Transform, theirs: Transform, shape: tuple[int, ...]) -> bool:
+    """Whether no corner of an image of this shape differs by a hundredth of a pixel."""
+    corners = np.array([[0, shape[1], 0], [0, 0, shape[0]], [1, 1, 1]])
+    shift = np.subtract(ours, theirs).reshape(2, 3) @ corners
+    return bool(abs(shift).max() <= 0.01 * np.hypot(ours[0], ours[3]))
 
 
 def as_slice(indices: np.ndarray) -> slice | np.ndarray:

@@ -7,16 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from bandsift.errors import InputError
-from bandsift.io.cubes.axes import Window, describe_shape, grid_shape
+from bandsift.io.cubes.axes import INTERLEAVES, Window, describe_shape, grid_shape
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.faults import check_complete, check_fits_memory, reading
 from bandsift.io.formats.companions import envi_pair, find_beside
 from bandsift.io.formats.envi_header import DATA_TYPES, Header, read_header
 from bandsift.io.formats.flat import FlatArray
-from bandsift.io.formats.map_info import crs_of, transform_of
+from bandsift.io.formats.map_info import apply_map_info
 from bandsift.io.text import read_text
-
-LAYOUTS = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}
 
 
 def open_envi(path: Path, band_count: int | None = None) -> Raster:
@@ -44,26 +42,30 @@ def open_envi(path: Path, band_count: int | None = None) -> Raster:
 
 def apply_header(raster: Raster, header: Header) -> None:
     """Take from the header all that it says about the values, the bands and the map."""
-    bands = raster.shape[2]
     _apply_scaling(raster, header)
     if (ignored := header.number("data ignore value")) is not None:
         raster.no_data = [ignored]
-    if (wavelengths := header.numbers("wavelength", bands)) is not None:
-        raster.wavelengths, raster.wavelength_unit = wavelengths, header.text("wavelength units")
-    if (widths := header.numbers("fwhm", bands)) is not None:
+    apply_bands(raster, header)
+    raster.class_names = dict(enumerate(header.items("class names")))
+    if map_info := header.text("map info"):
+        crs = header.text("coordinate system string")
+        if crs is None and (found := find_beside(header.path, f"{header.path.stem}.prj")):
+            crs = read_text(found[0]).strip()
+        apply_map_info(raster, map_info, header.text("projection info"), crs)
+    elif header.text("geo points") or header.text("rpc info"):
+        raster.notes.append("Tie points and RPCs are not used: the image has no map position.")
+
+
+def apply_bands(raster: Raster, header: Header) -> None:
+    bands = raster.shape[2]
+    raster.wavelength_unit = header.wavelength_unit() or raster.wavelength_unit
+    if (wavelengths := header.wavelengths(bands)) is not None:
+        raster.wavelengths = wavelengths
+    if (widths := header.widths(bands)) is not None:
         raster.fwhm, raster.fwhm_unit = widths, None
     raster.band_names = header.items("band names") or raster.band_names
     if (good := header.exactly("bbl", bands)) is not None:
         raster.good = good != 0
-    raster.class_names = dict(enumerate(header.items("class names")))
-    if map_info := header.text("map info"):
-        raster.transform = transform_of(map_info, header.path)
-        raster.crs = header.text("coordinate system string")
-        if raster.crs is None and (found := find_beside(header.path, f"{header.path.stem}.prj")):
-            raster.crs = read_text(found[0]).strip()
-        raster.crs = raster.crs or crs_of(map_info, header.text("projection info"))
-    elif header.text("geo points") or header.text("rpc info"):
-        raster.notes.append("Tie points and RPCs are not used: the image has no map position.")
 
 
 def _layout(header: Header, bands: int) -> str:
@@ -72,9 +74,9 @@ def _layout(header: Header, bands: int) -> str:
         return "ybx"
     if interleave is None:
         raise header.error("the header has no 'interleave' (bsq, bil or bip)")
-    if interleave.lower() not in LAYOUTS:
+    if interleave.lower() not in INTERLEAVES:
         raise header.error(f"the interleave '{interleave}' is not bsq, bil or bip")
-    return LAYOUTS[interleave.lower()]
+    return INTERLEAVES[interleave.lower()]
 
 
 def _data_type(header: Header, notes: list[str]) -> np.dtype:

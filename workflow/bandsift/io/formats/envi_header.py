@@ -1,6 +1,7 @@
 """ENVI headers, and ESRI's BIL/BIP/BSQ headers translated into the same fields."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from bandsift.errors import InputError
 from bandsift.io.text import read_text
+from bandsift.io.wavelengths import BandList, find_unit
 
 MAX_BYTES = 10 * 2**20
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+WAVELENGTH_FIELDS = ("wavelength", "wavelengths", "wavenumber", "wavenumbers")
 ESRI_NAMES = {
     "nrows": "lines",
     "ncols": "samples",
@@ -68,6 +71,26 @@ class Header:
             raise self.error(f"'{name}' is {value:g}, not a whole number from {least} up")
         return int(value)
 
+    def wavelengths(self, count: int | None = None) -> np.ndarray | None:
+        lists = (self.numbers(name, count) for name in WAVELENGTH_FIELDS)
+        return next((values for values in lists if values is not None), None)
+
+    def wavelength_unit(self) -> str | None:
+        """Programs that know no wavenumbers leave the unit at its default, and title the axis."""
+        title = next(iter(self.items("z plot titles")), "")
+        field = next(filter(self.text, WAVELENGTH_FIELDS), "")
+        texts = [self.text(f"wavelength {word}") for word in ("units", "unit")]
+        units = [unit for unit in map(find_unit, [*texts, field, title]) if unit]
+        # Elsewhere a title may be 'Band Index', above a list of true wavelengths.
+        units = [unit for unit in units if unit != "index" or find_unit(texts[0]) == unit]
+        return "cm-1" if "cm-1" in units else next(iter(units), None)
+
+    def widths(self, count: int | None = None) -> np.ndarray | None:
+        """A cube can do without widths, so a faulty list is no error."""
+        with suppress(InputError):
+            return self.numbers("fwhm", count)
+        return None
+
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}. Correct the header, or export the scan again.")
 
@@ -78,11 +101,11 @@ class Header:
             raise self.error(f"'{word[:30]}' in '{name}' is not a number") from None
 
 
-def read_wavelengths(path: Path) -> tuple[np.ndarray, str | None]:
+def read_wavelengths(path: Path) -> BandList:
     header = read_header(path)
-    if (values := header.numbers("wavelength")) is None:
+    if (values := header.wavelengths()) is None:
         raise InputError(f"{path} lists no wavelengths. Give a text file, one to a line.")
-    return values, header.text("wavelength units")
+    return BandList(values, header.wavelength_unit(), header.widths(len(values)), source=path)
 
 
 def read_header(path: Path) -> Header:

@@ -1,5 +1,6 @@
 """Images that GDAL reads: GeoTIFF, PNG, BMP, JPEG 2000 and ERDAS."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import DatasetReader
 
 from bandsift.errors import InputError
+from bandsift.io.arrays import plain_name
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.faults import reading
 from bandsift.io.formats.companions import find_beside
@@ -23,6 +25,12 @@ DRIVERS = ["GTiff", "PNG", "BMP", "JP2OpenJPEG", "HFA", "LAN"]
 # GDAL would otherwise keep a twentieth of the machine's memory in blocks already read.
 # Its fast PNG decoder returns zeros for a file that is cut short.
 SETTINGS = {"GDAL_CACHEMAX": 64 * 2**20, "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO"}
+# GDAL's own CENTRAL_WAVELENGTH_UM and FWHM_UM are rounded to 1 nm, so they come last.
+WAVELENGTH_TAG = (
+    r"(?!centralwavelengthum)(netcdfdim|eo)?(band)?(central|center|centre)?"
+    r"(wave(length|number)s?|c?wl|wvl)(?P<unit>nm|um)?"
+)
+WIDTH_TAG = r"(eo)?(fwhm|fullwidthhalfmax|bandwidth)(?P<unit>nm)?"
 
 
 @contextmanager
@@ -87,33 +95,38 @@ def _read_window(
 
 def _apply_band_tags(raster: Raster, image: DatasetReader) -> None:
     count = raster.shape[2]
-    whole = {key.lower(): value for key, value in (image.tags(ns="ENVI") | image.tags()).items()}
-    per_band = [
-        {key.lower(): value for key, value in (image.tags(b, "IMAGERY") | image.tags(b)).items()}
-        for b in range(1, count + 1)
-    ]
+    whole, *per_band = (_tags(image, band) for band in range(count + 1))
 
-    def numbers(name: str) -> np.ndarray | None:
-        """A tag on every band, or one list on the whole image."""
-        words = [tags[name] for tags in per_band if name in tags]
-        words = words or whole.get(name, "").strip("{}[]() ").replace(",", " ").split()
-        if len(words) != count:
-            return None
-        return np.array([word.split()[0].replace(",", ".") for word in words], dtype=float)
+    def numbers(pattern: str) -> tuple[np.ndarray | None, str]:
+        """A tag on every band, or one list on the whole image, and text that may name the unit."""
+        for key in whole | per_band[0]:
+            if not (name := re.fullmatch(pattern, key)):
+                continue
+            words = [tags[key] for tags in per_band if key in tags]
+            words = words or whole[key].strip("{}[]() ").replace(",", " ").split()
+            found = [re.match(r"\s*(\d+[.,]?\d*(?:[eE][-+]?\d+)?)(.*)", word) for word in words]
+            if len(found) == count and all(found):
+                values = [match[1].replace(",", ".") for match in found if match]
+                unit = name.groupdict().get("unit") or (found[0] and found[0][2].strip())
+                return np.array(values, float), unit or ("cm-1" if "number" in key else "")
+        return None, ""
 
-    raster.wavelength_unit = (whole | per_band[0]).get("wavelength_units")
-    for name in ("wavelength", "wavelengths", "central_wavelength_um"):
-        if (wavelengths := numbers(name)) is not None:
-            raster.wavelengths = wavelengths
-            if name.endswith("_um"):
-                raster.wavelength_unit = "um"
-            break
-    if (widths := numbers("fwhm")) is not None:
-        raster.fwhm = widths
-    elif (widths := numbers("fwhm_um")) is not None:
-        raster.fwhm, raster.fwhm_unit = widths, "um"
-    if (good := numbers("bbl")) is not None:
+    stated = whole | per_band[0]
+    raster.wavelengths, unit = numbers(WAVELENGTH_TAG)
+    if raster.wavelengths is None:
+        raster.wavelengths, unit = numbers(r"centralwavelength(?P<unit>um)")
+    raster.wavelength_unit = unit or stated.get("wavelengthunits", stated.get("wavelengthunit"))
+    raster.fwhm, raster.fwhm_unit = numbers(WIDTH_TAG)
+    if raster.fwhm is None:
+        raster.fwhm, raster.fwhm_unit = numbers(r"fwhm(?P<unit>um)")
+    if (good := numbers("bbl|goodwavelengths?")[0]) is not None:
         raster.good = good != 0
+
+
+def _tags(image: DatasetReader, band: int) -> dict[str, str]:
+    """A band's tags, or for 0 the image's, in all domains where programs describe bands."""
+    tags = image.tags(band, "IMAGERY") | image.tags(band, "ENVI") | image.tags(band)
+    return {plain_name(key): value for key, value in tags.items()}
 
 
 def _category_names(path: Path) -> dict[int, str]:

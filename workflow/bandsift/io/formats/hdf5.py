@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,10 @@ class Hdf5Array:
 def list_variables(path: Path) -> Variables:
     variables = {}
 
+    @cache
+    def attributes_of(group: h5py.Group) -> dict[str, Any]:
+        return ({} if group.name == "/" else attributes_of(group.parent)) | dict(group.attrs)
+
     def add(name: str, item: h5py.HLObject) -> None:
         if not isinstance(item, h5py.Dataset) or item.shape is None:
             return
@@ -62,6 +66,7 @@ def list_variables(path: Path) -> Variables:
             tuple(axis.label or (axis[0].name if len(axis) else "") for axis in item.dims),
             dict(item.attrs),
             item.chunks,
+            attributes_of(item.parent),
         )
 
     with reading(path, "HDF5"), open_hdf5(path) as file:

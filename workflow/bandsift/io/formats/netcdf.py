@@ -50,7 +50,7 @@ def list_variables(path: Path) -> Variables:
     with LOCK, reading(path, "netCDF"), _open(path) as file:
         if file.data_model.startswith("NETCDF3"):
             check_complete(path, _classic_size(file))
-        return dict(_walk(path.absolute(), file))
+        return dict(_walk(path.absolute(), file, {}))
 
 
 def _classic_size(file: netCDF4.Dataset) -> int:
@@ -70,7 +70,10 @@ def _classic_size(file: netCDF4.Dataset) -> int:
     return size
 
 
-def _walk(path: Path, group: netCDF4.Dataset) -> Iterator[tuple[str, Variable]]:
+def _walk(
+    path: Path, group: netCDF4.Dataset, above: dict[str, Any]
+) -> Iterator[tuple[str, Variable]]:
+    group_attrs = above | {key: group.getncattr(key) for key in group.ncattrs()}
     for short_name, stored in group.variables.items():
         name = f"{group.path}/{short_name}".lstrip("/")
         attrs = {key: stored.getncattr(key) for key in stored.ncattrs()}
@@ -92,7 +95,8 @@ def _walk(path: Path, group: netCDF4.Dataset) -> Iterator[tuple[str, Variable]]:
                 stored.dimensions,
                 attrs,
                 tuple(chunks) if isinstance(chunks, list) else None,
+                group_attrs,
             ),
         )
     for child in group.groups.values():
-        yield from _walk(path, child)
+        yield from _walk(path, child, group_attrs)

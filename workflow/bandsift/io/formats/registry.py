@@ -8,7 +8,7 @@ from typing import Any, Literal
 # raster:      (path, band_count) -> Raster, for a file that is one image.
 # arrays:      (path) -> Variables, for a file of named arrays.
 # features:    (path, cube, layer) -> Features, for polygons and points.
-# wavelengths: (path) -> (values, unit), for a header that lists them.
+# wavelengths: (path) -> BandList, for a header that lists them.
 # spectra:     (path, variable) -> Reading, for a spectrometer's file. See io/instruments.
 # table:       (path) -> TableParts, for a spectral library.
 Role = Literal["raster", "arrays", "features", "wavelengths", "spectra", "table"]

@@ -12,7 +12,7 @@ from bandsift.io.cubes.axes import Window, grid_shape, guess_layout
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.faults import check_complete, reading
 from bandsift.io.formats.companions import headers_beside
-from bandsift.io.formats.envi import apply_header
+from bandsift.io.formats.envi import apply_bands, apply_header
 from bandsift.io.formats.envi_header import read_header
 from bandsift.io.formats.flat import FlatArray
 from bandsift.io.formats.gdal import open_dataset, open_image
@@ -52,6 +52,10 @@ def open_tiff(path: Path, band_count: int | None) -> Raster:
     for header in map(read_header, headers_beside(path)[:1]):
         if "tiff" in (header.text("file type") or "").lower():
             apply_header(raster, header)
+        elif raster.wavelengths is None and header.number("bands") == raster.shape[2] > 1:
+            # The header of the file that it was converted from, whose values may have been scaled.
+            apply_bands(raster, header)
+            raster.notes.append(f"The bands are taken to be those of {header.path.name}.")
     return raster
 
 
@@ -78,9 +82,9 @@ def _open_stack(
             raise InputError(f"{path} has {len(pages)} of its {shape[0]} pages. Copy it again.")
         array = Pages(path.absolute(), np.array([page.offset for page in pages]), shape, dtype)
     # tifffile writes a (row, column, band) array as one page for each row.
-    layout, note = "byx", "Each page of the TIFF is one band."
+    layout, rivals, note = "byx", "", "Each page of the TIFF is one band."
     if series.kind == "shaped" and series.axes.startswith("Q"):
-        layout, note = guess_layout(shape, band_count, "byx")
+        layout, rivals, note = guess_layout(shape, band_count, "byx")
     raster = open_image(path)
     raster.shape, raster.read = grid_shape(shape, layout), Window(array, layout)
     raster.gain, raster.offset = float(np.ravel(raster.gain)[0]), float(np.ravel(raster.offset)[0])
@@ -90,4 +94,5 @@ def _open_stack(
     names = (file.imagej_metadata or {}).get("Labels")
     raster.band_names = names or [page.tags.valueof("PageName", "") for page in pages]
     raster.notes.append(note)
+    raster.rival_band_axes = rivals
     return raster

@@ -8,6 +8,7 @@ import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.formats.envi_roi import is_roi_text, read_roi_text
+from bandsift.io.labels.agreement import grids_for
 from bandsift.io.labels.raster import read_mask_raster
 from bandsift.io.labels.read import read_features
 from bandsift.io.labels.types import check_pixel_count
@@ -16,6 +17,7 @@ from bandsift.io.labels.types import check_pixel_count
 def read_scene_mask(path: Path, cube: xr.DataArray) -> np.ndarray:
     """True (y, x) inside the file's polygons or regions, or where its image is above 0."""
     check_pixel_count(path, (cube.sizes["y"], cube.sizes["x"]))
+    cube = next(iter(grids_for(path, cube).values()))
     try:
         kept = _read(path, cube, None)
     except InputError as error:

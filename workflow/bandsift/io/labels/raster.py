@@ -9,7 +9,7 @@ import xarray as xr
 from bandsift.errors import InputError
 from bandsift.io.cubes.axes import describe_shape
 from bandsift.io.cubes.open_raster import open_raster
-from bandsift.io.cubes.raster import Raster
+from bandsift.io.cubes.raster import Raster, same_grid
 from bandsift.io.labels.types import Labels, check_codes, check_pixel_count
 
 MAX_COLOURS = 64
@@ -136,6 +136,11 @@ def _shares_grid(raster: Raster, cube: xr.DataArray) -> bool:
     """True if pixels correspond, False if map coordinates can match them, and else an error."""
     shape, wanted = raster.shape[:2], (cube.sizes["y"], cube.sizes["x"])
     crs, transform = cube.attrs.get("crs"), cube.attrs.get("transform")
+    if shape == wanted and raster.transform and "gdal_transform" in cube.attrs:
+        # Labels made on either grid, as by QGIS's Rasterize, belong pixel to pixel.
+        grids = (cube.attrs[name] for name in ("transform", "gdal_transform"))
+        if any(same_grid(grid, raster.transform, shape) for grid in grids):
+            return True
     aligned = True
     if raster.transform is not None and transform is not None:
         ours, theirs = np.reshape(transform, (2, 3)), np.reshape(raster.transform, (2, 3))
@@ -149,7 +154,7 @@ def _shares_grid(raster: Raster, cube: xr.DataArray) -> bool:
         if shape == wanted[::-1]:
             remedy = "They look transposed or rotated: turn them to match the cube."
         elif sorted(shape) in (sorted((side, cube.sizes["band"])) for side in wanted):
-            remedy = "The cube's bands may be on another axis: give its `wavelengths` to settle it."
+            remedy = "The cube's bands may be on another axis: set `axes` to settle it."
         raise InputError(
             f"{raster.path}: the labels are {describe_shape(shape)} (rows x columns) and the cube "
             f"is {describe_shape(wanted)}. {remedy}"

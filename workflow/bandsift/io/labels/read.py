@@ -13,6 +13,7 @@ from bandsift.errors import InputError
 from bandsift.io.formats.companions import identify
 from bandsift.io.formats.envi_roi import is_roi_text, read_roi_text
 from bandsift.io.formats.registry import TEXT
+from bandsift.io.labels.agreement import read_on_either_grid
 from bandsift.io.labels.raster import read_label_raster
 from bandsift.io.labels.types import Features, Labels
 
@@ -37,14 +38,7 @@ def read_labels(
     `class_names` maps codes (or the file's own names) to names, or lists the names of 1, 2, 3, ….
     """
     path = Path(path)
-    if features := read_features(path, cube, variable):
-        from bandsift.io.labels.shapes import label_features
-
-        labels = label_features(path, features, cube, field)
-    elif is_roi_text(path):
-        labels = read_roi_text(path, cube)
-    else:
-        labels = read_label_raster(path, cube, variable)
+    labels = read_on_either_grid(path, cube, lambda grid: _read(path, grid, field, variable))
     labels = replace(labels, source=str(path)).within_mask(cube)
     present = np.unique(labels.codes).tolist()
     if len(present) > MAX_CLASSES:
@@ -84,6 +78,16 @@ def read_features(path: Path, cube: xr.DataArray, layer: str | None) -> Features
 
         return read_points(path, cube, layer)
     return None
+
+
+def _read(path: Path, cube: xr.DataArray, field: str | None, variable: str | None) -> Labels:
+    if features := read_features(path, cube, variable):
+        from bandsift.io.labels.shapes import label_features
+
+        return label_features(path, features, cube, field)
+    if is_roi_text(path):
+        return read_roi_text(path, cube)
+    return read_label_raster(path, cube, variable)
 
 
 def make_unique(names: dict[int, str]) -> dict[int, str]:

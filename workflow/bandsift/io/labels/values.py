@@ -10,6 +10,7 @@ import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.formats.envi_roi import is_roi_text
+from bandsift.io.labels.agreement import read_on_either_grid
 from bandsift.io.labels.raster import read_value_raster
 from bandsift.io.labels.read import read_features
 from bandsift.io.labels.types import Labels
@@ -35,17 +36,7 @@ def read_values(
     """
     path = Path(path)
     ignored = [_number(path, str(value)) for value in ignore]
-    if features := read_features(path, cube, variable):
-        from bandsift.io.labels.shapes import label_features
-
-        labels = label_features(path, features, cube, target, is_quantity=True)
-    elif is_roi_text(path):
-        raise InputError(
-            f"{path} lists ENVI's regions, which have names but no values. Give a quantity as "
-            "points, polygons or a raster."
-        )
-    else:
-        labels = read_value_raster(path, cube, variable, ignored)
+    labels = read_on_either_grid(path, cube, lambda on: _read(path, on, target, variable, ignored))
     labels = replace(labels, source=str(path)).within_mask(cube)
     dropped = list(labels.dropped)
     if (unwanted := np.isin(labels.values.astype(np.float32), np.array(ignored, np.float32))).any():
@@ -59,6 +50,21 @@ def read_values(
             f"the file, or set `ignore: [{values[coded][0]:.9g}]`."
         )
     return replace(labels, names={1: target}, dropped=dropped)
+
+
+def _read(
+    path: Path, cube: xr.DataArray, target: str, variable: str | None, ignored: list[float]
+) -> Labels:
+    if features := read_features(path, cube, variable):
+        from bandsift.io.labels.shapes import label_features
+
+        return label_features(path, features, cube, target, is_quantity=True)
+    if is_roi_text(path):
+        raise InputError(
+            f"{path} lists ENVI's regions, which have names but no values. Give a quantity as "
+            "points, polygons or a raster."
+        )
+    return read_value_raster(path, cube, variable, ignored)
 
 
 def _number(path: Path, text: str) -> float:

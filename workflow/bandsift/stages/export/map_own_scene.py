@@ -1,11 +1,14 @@
 """Map a dataset's own scene with a saved model."""
 
 from bandsift.datasets.public import fetch_public
+from bandsift.io.scene import open_scene
 from bandsift.jobs.job import Job
 from bandsift.stages.export.predict_new_data import predict
 
 
 def run(job: Job) -> None:
     scene = fetch_public(job.settings["scenes"][0])
+    if axes := open_scene(scene["cube"], scene).attrs.get("axes"):
+        scene = {**scene, "axes": axes}
     # The labelled pixels may be a speck in a scene that is mostly something else.
     predict(job, scene["cube"], job.outputs["folder"] / "map.tif", {**scene, "any_range": True})

@@ -9,7 +9,7 @@ from bandsift.prediction.apply import predict_file
 
 OPTIONS = (
     *("white", "dark", "mask", "panel", "saturation", "variable", "wavelengths", "sheet", "unit"),
-    *("resample", "any_range", "unsure"),
+    *("axes", "resample", "any_range", "unsure"),
 )
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,93 @@
+"""Fill that a file does not declare. It is sought in stored values, where no gain hides it."""
+
+import numpy as np
+
+from bandsift.io.cubes.raster import Raster
+from bandsift.no_data import TOP_FILLS, find_repeated_fill, is_marker
+
+# A pixel is only fill if it looks so in at least this many bands, or in all that there are.
+WITNESSES = 8
+ROWS_SAMPLED = 9
+MOST_BYTES_UNPACKED = 64 * 2**20
+
+
+def spread_bands(raster: Raster) -> np.ndarray:
+    return np.unique(np.linspace(0, raster.shape[2] - 1, WITNESSES).round().astype(int))
+
+
+def sample_rows(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
+    """A few rows' numbers and their stored values in `spread_bands`; fewer if they cost much."""
+    height, width, bands = raster.shape
+    count = MOST_BYTES_UNPACKED // (raster.chunk_rows * width * bands * raster.dtype.itemsize)
+    if not count:
+        # Fill starts in a corner.
+        count, width = 1, min(width, 64)
+    rows = np.unique(np.linspace(0, height - 1, min(count, ROWS_SAMPLED)).astype(int))
+    lines = [raster.read(slice(n, n + 1), slice(0, width), spread_bands(raster)) for n in rows]
+    return rows, np.concatenate(lines, dtype=lines[0].dtype)
+
+
+def learn_fill(raster: Raster, rows: np.ndarray, stored: np.ndarray) -> None:
+    """From `sample_rows`, learn any fill that differs from band to band, and note what is seen."""
+    if (declared := raster.missing(stored)) is not None:
+        stored = np.where(declared, 0, stored)
+    markers = _markers(raster, stored) | _is_flat_fill(raster, stored)[..., None]
+    for value in np.unique(stored[markers & (stored != 0)])[:3].tolist():
+        raster.notes.append(f"The value {value:g} is taken as no data, though it is not declared.")
+    if np.any(raster.offset != 0) or raster.shape[2] < 3:
+        return
+    repeated = find_repeated_fill(np.where(markers, 0, stored).reshape(-1, stored.shape[2]))
+    if repeated.any():
+        line, column = divmod(int(repeated.argmax()), stored.shape[1])
+        window = slice(rows[line], rows[line] + 1), slice(column, column + 1)
+        spectrum = raster.read(*window, np.arange(raster.shape[2]))[0, 0]
+        if not (spectrum > 0).any():
+            raster.fill = spectrum
+            raster.notes.append(
+                f"Many pixels hold the same spectrum, from {np.nanmin(spectrum):.4g} to "
+                f"{np.nanmax(spectrum):.4g}. It is taken as fill."
+            )
+
+
+def find_no_data(
+    raster: Raster, stored: np.ndarray, window: tuple[slice, slice], bands: np.ndarray
+) -> np.ndarray:
+    """Where `stored`, read from this window and these bands, is no data, declared or not."""
+    missing = _markers(raster, stored)
+    if (declared := raster.missing(stored)) is not None:
+        missing |= declared
+    if raster.shape[2] < 3:
+        return missing
+    # One band rules out nearly every pixel.
+    suspect = _is_fill(raster, stored[..., :1], bands[:1]) & ~missing[..., 0]
+    if suspect.any():
+        suspect[suspect] = _is_fill(raster, stored[suspect], bands)
+    if suspect.any() and len(bands) < min(WITNESSES, raster.shape[2]):
+        witnesses = spread_bands(raster)
+        suspect &= _is_fill(raster, raster.read(*window, witnesses), witnesses)
+    missing[suspect] = True
+    return missing
+
+
+def _markers(raster: Raster, stored: np.ndarray) -> np.ndarray:
+    # Integers packed with an offset use their whole range, -9999 included.
+    is_packed = raster.dtype.kind != "f" and np.any(raster.offset != 0)
+    return np.zeros_like(stored, bool) if is_packed else is_marker(stored)
+
+
+def _is_fill(raster: Raster, stored: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    found = _is_flat_fill(raster, stored)
+    if raster.fill is not None:
+        found |= (stored == raster.fill[bands]).all(axis=-1)
+    return found
+
+
+def _is_flat_fill(raster: Raster, stored: np.ndarray) -> np.ndarray:
+    """One value in every band, of the kind that programs fill with."""
+    level = stored[..., 0]
+    found = np.isin(level, TOP_FILLS)
+    if raster.dtype == np.uint8 and raster.shape[2] >= WITNESSES:
+        found |= level == 255
+    # Without an offset, 0 stays 0, which every later step knows as fill.
+    found |= (level == 0) | is_marker(level) if np.any(raster.offset != 0) else level < 0
+    return found & (stored == level[..., None]).all(axis=-1) & (raster.shape[2] > 2)

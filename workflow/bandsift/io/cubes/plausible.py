@@ -1,0 +1,126 @@
+"""Looking at a few of a cube's values, to stop where they show that it is being misread."""
+
+
+import numpy as np
+
+from bandsift.errors import InputError
+from bandsift.io.cubes.axes import INTERLEAVES, Window, describe_shape, name_axes
+from bandsift.io.cubes.raster import Raster
+from bandsift.no_data import is_marker
+
+BLOCK_SIDE = 48
+SHORTEST_AXIS = 6
+
+
+def check_band_axis(raster: Raster) -> None:
+    """Ask for `axes` if the bands were only guessed, and the values put them on another axis."""
+    if not raster.rival_band_axes or min(raster.shape) < SHORTEST_AXIS:
+        return
+    starts = [max(0, (size - BLOCK_SIDE) // 2) for size in raster.shape]
+    rows, columns, bands = (
+        slice(start, min(start + BLOCK_SIDE, size))
+        for start, size in zip(starts, raster.shape, strict=True)
+    )
+    stored = raster.read(rows, columns, np.arange(bands.start, bands.stop))
+    measured = np.isfinite(stored) & ~is_marker(stored)
+    if measured.mean() < 0.5:
+        return
+    low, middle, high = np.percentile(stored[measured].astype(float), (1, 50, 99))
+    block = np.where(measured, stored, middle).clip(low, high)
+    for rival in raster.rival_band_axes:
+        axis = "yx".index(rival)
+        is_shortest = raster.shape[axis] < min(np.delete(raster.shape, axis))
+        if low < high and _is_more_like_bands(block, axis, is_shortest):
+            raise _question(raster, rival)
+
+
+def _is_more_like_bands(block: np.ndarray, axis: int, is_shortest: bool) -> bool:
+    """Whether `axis` of a block (y, x, band) clearly has a better claim than the last.
+
+    Two things mark the band axis. Its neighbouring slices are nearly the same picture, and their
+    means follow a spectrum. Neither is enough alone: wide bands differ more than neighbouring
+    columns do, and a sediment core changes more along its length than with wavelength.
+    """
+    block = (block - block.mean(dtype=float)) / block.std(dtype=float)
+    means = [block.mean(tuple({0, 1, 2} - {each}), keepdims=True) for each in range(3)]
+    trend = [mean.var() for mean in means]
+    # With the means left in, any two rows would be alike, since they share a spectrum.
+    if (rest := block - sum(means)).var() < 1e-3:
+        return False
+    has_trend = trend[axis] > max(trend[2], 0.05)
+    curve = means[axis].ravel()
+    are_flat_noise = trend[2] < 0.01 and np.diff(block).var() > 1.6 * block.var(axis=2).mean()
+    if has_trend and are_flat_noise and np.diff(curve, 2).var() < np.diff(curve).var() / 2:
+        return True
+    # The median looks past bad bands, and the mean sees the few edges between even fields.
+    for average in (np.median, np.mean):
+        unlike = np.array([average(_unlikeness(rest, each, 1)) for each in range(3)])
+        lead = np.delete(unlike, axis).min() / unlike[axis]
+        # The lines of a reference scan are alike too, but distant ones just as much.
+        drifts = _unlikeness(rest, axis, block.shape[axis] // 2).mean() > 2 * unlike[axis]
+        has_all_trend = trend[axis] > 0.7 > 10 * trend[2] and unlike[axis] < min(0.5, 4 * unlike[2])
+        if (
+            (lead > 2.5 and (has_trend or (drifts and is_shortest)))
+            or (lead > 5 and drifts and trend[2] < 0.5)
+            or (is_shortest and has_all_trend)
+        ):
+            return True
+    return False
+
+
+def _unlikeness(block: np.ndarray, axis: int, lag: int) -> np.ndarray:
+    """1 − the correlation of each slice along `axis` with the one `lag` further on."""
+    slices = np.moveaxis(block, axis, 0).reshape(block.shape[axis], -1)
+    slices = slices / (slices.std(axis=1, keepdims=True) + 1e-6)
+    # Below the floor, slices are the same but for rounding.
+    return np.maximum(1 - (slices[lag:] * slices[:-lag]).mean(axis=1), 1e-4)
+
+
+def _question(raster: Raster, rival: str) -> InputError:
+    assert isinstance(raster.read, Window)
+    guessed = raster.read.layout.replace("-", "")
+    shape = tuple(raster.shape["yxb".index(axis)] for axis in guessed)
+    position = guessed.index(rival)
+    likely = list(INTERLEAVES.values())[position]
+    return InputError(
+        f"{raster.path} does not say which axis of its {describe_shape(shape)} array holds the "
+        f"bands. It would be read as ({name_axes(guessed)}), but the values run like spectra along "
+        f"axis {position + 1}. If there are {shape[position]} bands, set `axes` (--axes) to "
+        f"{name_axes(likely, ',')}; otherwise set it to {name_axes(guessed, ',')}."
+    )
+
+
+def check_floats(raster: Raster, stored: np.ndarray) -> None:
+    """Floats with their bytes in the wrong order, or integers taken for floats, span all sizes."""
+    sizes = np.unique(abs(stored[np.isfinite(stored) & (stored != 0)]))
+    if len(sizes) < 8:
+        return
+    is_scattered = min(np.mean(sizes > 1e8), np.mean(sizes < 1e-8)) > 0.1
+    if is_scattered or np.mean(sizes < 1e-36) > 0.5:
+        raise InputError(
+            f"{raster.path}: the values are implausible ({sizes[0]:.0e} to {sizes[-1]:.0e} in "
+            "size). They look byte-swapped, or of another type: the byte order, data type or "
+            f"header offset is wrong. {_try_other_order(stored)}"
+        )
+
+
+def check_integers(raster: Raster, stored: np.ndarray) -> None:
+    """Counts (y, x, band) with their bytes in the wrong order are noise, and smooth if swapped."""
+    if stored.size < 64 or stored.shape[1] < 2:
+        return
+    (step, spread), (swapped_step, swapped_spread) = (
+        (abs(np.diff(values, axis=1)).mean(), values.std())
+        for values in (stored.astype(float), stored.byteswap().astype(float))
+    )
+    # Eight-bit counts in the high byte would be smaller if swapped too, but they are not noise.
+    is_noise = spread > 2 ** (8 * stored.itemsize) / 8 and step > spread / 2
+    if is_noise and swapped_step < step / 8 and swapped_spread > 0 and (stored % 256).any():
+        raise InputError(
+            f"{raster.path}: the values are noise over the whole range of {stored.dtype.name}, and "
+            f"look byte-swapped: the byte order is wrong. {_try_other_order(stored)}"
+        )
+
+
+def _try_other_order(stored: np.ndarray) -> str:
+    other = int(stored.dtype == stored.dtype.newbyteorder("<"))
+    return f"In an ENVI header, try 'byte order = {other}'; otherwise export the scan again."

@@ -1,0 +1,45 @@
+"""A scene's cube, opened as its settings say, alike in every command."""
+
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from bandsift.io.cubes.cube import open_cube
+from bandsift.io.cubes.unfolded import COLUMN_BY_COLUMN, ROW_BY_ROW, PixelOrderError
+from bandsift.io.labels.agreement import better_reading
+from bandsift.io.labels.types import Labels
+
+CUBE_KEYS = ("variable", "wavelengths", "unit", "axes")
+
+
+def cube_options(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: settings[key] for key in CUBE_KEYS if settings.get(key) is not None}
+
+
+def open_scene(path: Path, settings: dict[str, Any]) -> xr.DataArray:
+    """The cube. If its labels had to settle the order of its pixels, that is `attrs["axes"]`."""
+    options = cube_options(settings)
+    try:
+        return open_cube(path, **options)
+    except PixelOrderError:
+        if not (settings.get("labels") or settings.get("target")):
+            raise
+        orders = (COLUMN_BY_COLUMN, ROW_BY_ROW)
+        cubes = [open_cube(path, axes=axes, **options).assign_attrs(axes=axes) for axes in orders]
+        labels = _read_any_labels(cubes[0], settings)
+        if (better := better_reading([(cube, labels) for cube in cubes])) is None:
+            raise
+    cubes[better].attrs["notes"].append("The labels fit the spectra only in that order of pixels.")
+    return cubes[better]
+
+
+def _read_any_labels(cube: xr.DataArray, settings: dict[str, Any]) -> Labels:
+    from bandsift.io.labels.read import read_labels
+    from bandsift.io.labels.values import read_values
+
+    file = settings.get("labels") or settings["target"]
+    options = {"variable": settings.get("labels_variable"), "ignore": settings.get("ignore", ())}
+    if target := settings.get("target"):
+        return read_values(file, cube, target, **options)
+    return read_labels(file, cube, field=settings.get("field"), **options)
