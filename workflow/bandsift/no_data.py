@@ -23,7 +23,7 @@ def is_marker(values: np.ndarray) -> np.ndarray:
         return found
     suspect = (values <= np.int16(-999)) | (values >= np.float32(HUGE))
     some = values[suspect].astype(float)
-    markers = np.float32(FLOAT_MARKERS if values.dtype.kind == "f" else WHOLE_MARKERS)
+    markers = np.array(FLOAT_MARKERS if values.dtype.kind == "f" else WHOLE_MARKERS, "f4")
     # A marker may have been through single precision.
     found[suspect] = (abs(some) >= HUGE) | np.isin(some.clip(-HUGE, HUGE).astype("f4"), markers)
     return found

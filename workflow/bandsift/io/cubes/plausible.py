@@ -1,6 +1,5 @@
 """Looking at a few of a cube's values, to stop where they show that it is being misread."""
 
-
 import numpy as np
 
 from bandsift.errors import InputError
@@ -50,7 +49,8 @@ def _is_more_like_bands(block: np.ndarray, axis: int, is_shortest: bool) -> bool
     has_trend = trend[axis] > max(trend[2], 0.05)
     curve = means[axis].ravel()
     are_flat_noise = trend[2] < 0.01 and np.diff(block).var() > 1.6 * block.var(axis=2).mean()
-    if has_trend and are_flat_noise and np.diff(curve, 2).var() < np.diff(curve).var() / 2:
+    is_smooth_curve = np.diff(curve, 2).var() < np.diff(curve).var() / 2
+    if are_flat_noise and is_smooth_curve and trend[axis] > 20 * trend[2]:
         return True
     # The median looks past bad bands, and the mean sees the few edges between even fields.
     for average in (np.median, np.mean):

@@ -45,7 +45,8 @@ def _unexplained(cube: xr.DataArray, labels: Labels) -> float:
         return np.nan
     spectra, classes = spectra[complete], classes[complete]
     parts = [spectra[classes == code] for code in np.unique(classes)]
-    within = sum(len(part) * part.var(axis=0) for part in parts) / max(1, len(spectra) - len(parts))
+    squares = np.sum([len(part) * part.var(axis=0) for part in parts], axis=0)
+    within = squares / max(1, len(spectra) - len(parts))
     total = spectra.var(axis=0, ddof=1)
     return float(np.mean(within[total > 0] / total[total > 0])) if total.any() else np.nan
 

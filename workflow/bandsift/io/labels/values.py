@@ -39,10 +39,11 @@ def read_values(
     labels = read_on_either_grid(path, cube, lambda on: _read(path, on, target, variable, ignored))
     labels = replace(labels, source=str(path)).within_mask(cube)
     dropped = list(labels.dropped)
+    assert labels.values is not None
     if (unwanted := np.isin(labels.values.astype(np.float32), np.array(ignored, np.float32))).any():
         dropped.append(f"{unwanted.sum()} pixels are left out by `ignore`.")
         labels = labels.keep(~unwanted)
-    if not len(values := labels.values):
+    if (values := labels.values) is None or not len(values):
         raise InputError(f"{path} gives no pixel of the cube a value. Check it, and `ignore`.")
     if (coded := is_no_data_code(values) | (np.abs(values) > HUGE)).any():
         raise InputError(
