@@ -1,0 +1,5 @@
+"""Telling spectra that resemble the training data from those that do not."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .detector import NoveltyDetector as NoveltyDetector

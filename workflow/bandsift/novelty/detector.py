@@ -1,0 +1,170 @@
+"""Whether a spectrum resembles the training samples."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bandsift.errors import InputError
+from bandsift.methods.declaration import AUTHENTICATION, Method
+from bandsift.methods.settings import Count, Folds, check_settings
+from bandsift.methods.state import count, floats
+from bandsift.model_selection.folds import Seed, assign_folds, cap_samples
+from bandsift.novelty.limit import distance_limit
+from bandsift.novelty.space import Space, learn_space
+
+USUAL_RATE = 0.01
+# Detail is mostly noise, so it decides only once it is twice as unusual as the shape.
+DETAIL_WEIGHT = 0.5
+LEAST_DISTANCE = 1e-9
+
+
+class NoveltyDetector(BaseEstimator):
+    """Rejects the spectra that lie farther from the training samples than genuine new ones do.
+
+    A spectrum's broad shape, at most 32 channels, is whitened by the differences between
+    neighbouring samples of a class, and measured to the nearest training sample. The detail that
+    this leaves out has a Mahalanobis distance of its own. The larger of the two counts.
+
+    It judges new samples. A training sample is its own neighbour, so look for outliers among those
+    in `held_out_distances_`.
+
+    Parameters
+    ----------
+    rate : float, from 0 to 0.5
+        The share of genuine new samples to reject. It may be changed after fitting.
+    cv : int, at least 2
+        Folds for the held-out distances. Groups stay whole.
+    max_samples : int or None
+        The most samples that are used, spread over the classes and groups.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    held_out_distances_ : ndarray of shape (held out,)
+        Each from the samples of the other folds. Their median is about 1.
+    held_out_samples_ : ndarray of shape (held out,)
+        Their rows in X. Copies are left out, as is a class that no other fold has.
+    offset_ : float
+        The score below which a sample is rejected.
+    """
+
+    declaration = Method(
+        "novelty",
+        "a limit on the distance to the nearest genuine sample, at a rejection rate of {rate}",
+        AUTHENTICATION,
+    )
+    stored_state = {
+        "n_features_in_": count("bands"),
+        "n_groups_": count("groups"),
+        "centre_": floats("bands"),
+        "scale_": floats("bands", positive=True),
+        "basis_": floats("bands", "components"),
+        "whitening_": floats("broad", "broad"),
+        "prototypes_": floats("prototypes", "broad"),
+        "detail_weights_": floats(
+            lambda sizes: sizes["components"] - sizes["broad"] + 1, positive=True
+        ),
+        "weights_": floats(lambda _: 2, positive=True),
+        "held_out_distances_": floats("held out", positive=True),
+    }
+
+    def __init__(
+        self,
+        rate: Annotated[float, Field(ge=0, le=0.5)] = USUAL_RATE,
+        cv: Folds = 5,
+        max_samples: Count | None = 6000,
+        random_state: Seed = 0,
+    ) -> None:
+        self.rate = rate
+        self.cv = cv
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Fit to spectra of shape (samples, bands). A float `y` is a quantity, and is not used."""
+        check_settings(self)
+        spectra = validate_data(self, X, dtype=[np.float64, np.float32])
+        random = check_random_state(self.random_state)
+        is_classes = y is not None and np.asarray(y).dtype.kind != "f"
+        classes = _encode(y if is_classes else np.zeros(len(spectra)), len(spectra), "y")
+        units = _encode(np.arange(len(spectra)) if groups is None else groups, len(spectra), "groups")
+        used = cap_samples(classes, units, self.max_samples, random)
+        # A copy in another fold would make new samples seem nearer than they are.
+        used = random.permutation(list({spectra[row].tobytes(): row for row in used}.values()))
+        spectra, classes = spectra[used].astype(np.float64), classes[used]
+        units = np.unique(units[used] if np.ptp(units[used]) else used, return_inverse=True)[1]
+
+        squares = self._hold_out(spectra, classes, units, random)
+        held = ~np.isnan(squares[:, 0])
+        usual = np.median(squares[held], axis=0)
+        self.weights_ = np.array([1, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
+        self.held_out_distances_, self.held_out_samples_ = self._combine(squares[held]), used[held]
+        self.n_groups_ = len(np.unique(units[held]))
+        for name, value in learn_space(spectra, classes, units)._asdict().items():
+            setattr(self, f"{name}_", value)
+        return self
+
+    def distances(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Each spectrum's distance from the training samples, in units of the usual one."""
+        check_is_fitted(self)
+        spectra = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        space = Space(*(getattr(self, f"{name}_") for name in Space._fields))
+        return self._combine(space.squared_distances(spectra))
+
+    def limit(self, rate: float | None = None) -> float:
+        """The distance that this share of genuine new samples exceeds; by default, `rate`."""
+        check_is_fitted(self)
+        rate = self.rate if rate is None else rate
+        return distance_limit(self.held_out_distances_, self.n_groups_, rate)
+
+    @property
+    def offset_(self) -> float:
+        return -self.limit()
+
+    def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Minus the distance, so that higher is more familiar."""
+        return -self.distances(X)
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Negative for what is rejected."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.intp]:
+        """1 for a familiar spectrum, and −1 for an unknown one."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _hold_out(
+        self, spectra: NDArray, classes: NDArray, units: NDArray, random: np.random.RandomState
+    ) -> NDArray[np.float64]:
+        """Squared distances from the other folds; NaN where those lack the sample's class."""
+        if len(spectra) == 1:
+            return np.ones((1, 2))
+        fold_of, squares = assign_folds(classes, units, self.cv, random), np.zeros((len(units), 2))
+        is_known = np.zeros(len(units), bool)
+        for held in fold_of == np.unique(fold_of)[:, None]:
+            space = learn_space(spectra[~held], classes[~held], units[~held])
+            squares[held] = space.squared_distances(spectra[held])
+            is_known[held] = np.isin(classes[held], classes[~held])
+        if is_known.mean() < 0.5:
+            # Most classes are a single group, so parts of it must stand in for new ones.
+            is_divisible = len(np.unique(units)) < len(units)
+            parts = np.arange(len(units))
+            return self._hold_out(spectra, classes, parts, random) if is_divisible else squares
+        return np.where(is_known[:, None], squares, np.nan)
+
+    def _combine(self, squares: NDArray) -> NDArray[np.float64]:
+        larger = np.maximum(*(squares * self.weights_).T)
+        return np.maximum(np.sqrt(np.nan_to_num(larger, nan=np.inf)), LEAST_DISTANCE)
+
+
+def _encode(values: ArrayLike | None, n_samples: int, name: str) -> NDArray[np.intp]:
+    if (given := np.asarray(values)).shape not in ((n_samples,), (n_samples, 1)):
+        raise InputError(f"{name} has shape {given.shape}, but there are {n_samples} samples.")
+    return np.unique(given.ravel(), return_inverse=True)[1]

@@ -1,0 +1,66 @@
+"""Which spectra a model may answer for, and how far its confidence can be believed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandsift.errors import InputError
+from bandsift.novelty.detector import USUAL_RATE, NoveltyDetector
+from bandsift.prediction.model import Model
+from bandsift.prediction.ranges import is_far
+
+
+class Screened(NamedTuple):
+    """A pipeline's answers, and which spectra lie `far` beyond what it knows.
+
+    `novelty` is each distance as a multiple of the limit. Models without a detector have none.
+    """
+
+    predicted: NDArray
+    confidence: NDArray
+    far: NDArray[np.bool_]
+    novelty: NDArray | None
+
+
+class Screen:
+    """`rate` replaces the model's own share of genuine samples to reject; 0 rejects nothing."""
+
+    def __init__(self, model: Model, rate: float | None = None) -> None:
+        self.about, self.pipeline = model
+        self.authenticates = isinstance(self.pipeline.model, NoveltyDetector)
+        self.detector = self.pipeline.model if self.authenticates else self.pipeline.detector
+        if rate is not None and not 0 <= rate <= 0.5:
+            raise InputError(f"unknown is {rate}, but must be a share from 0 to 0.5, such as 0.01.")
+        if self.detector is None:
+            if rate:
+                raise InputError("This model has no novelty detector. Export it again to get one.")
+            self.is_on = rate is None
+            return
+        rate = self.detector.rate if rate is None else rate
+        self.is_on, self.usual_limit = rate > 0, self.detector.limit(USUAL_RATE)
+        self.limit = self.detector.limit(rate or USUAL_RATE)
+
+    @property
+    def names_unknown(self) -> bool:
+        """Whether far spectra are called Unknown. Without a detector they only lose confidence."""
+        return self.is_on and self.detector is not None
+
+    def judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
+        if self.detector is None or not len(spectra):
+            far = is_far(self.about, spectra) if self.is_on and len(spectra) else False
+            novelty = None if self.detector is None else np.empty(0)
+            return Screened(predicted, confidence, np.broadcast_to(far, len(spectra)), novelty)
+        if self.authenticates:
+            distances = self.detector.distances(self.pipeline.measure(spectra))
+            genuine = np.sort(self.detector.held_out_distances_)
+            predicted = np.ones(len(spectra), np.intp)
+            confidence = 1 - np.searchsorted(genuine, distances) / (len(genuine) + 1)
+        else:
+            distances = self.detector.distances(spectra)
+        if self.about.calibration:
+            confidence = self.about.calibration.apply(confidence, distances)
+        # No held-out prediction vouches for what lies beyond the limit, so confidence dies away.
+        confidence = confidence * np.exp(1 - np.clip(distances / self.usual_limit, 1, 10) ** 2)
+        novelty = distances / self.limit
+        return Screened(predicted, confidence, (novelty > 1) & self.is_on, novelty)
