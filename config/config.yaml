@@ -181,6 +181,9 @@ clusterers:
 # results/<dataset>/model.skops holds the pipeline that scores best, unless named here.
 # export: {indian-pines: raw/floating/svm}
 
+# The share of genuine new samples that a saved model calls Unknown. With 0 or `off`, it answers all.
+unknown: 0.01
+
 # Apply a dataset's model to new data, as `bandsift predict` does.
 # predictions:
 #   june: {dataset: farm, input: june-flight.hdr}

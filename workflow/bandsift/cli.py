@@ -39,7 +39,13 @@ Resample = Annotated[
     bool, typer.Option("--resample", help="Interpolate to the model's wavelengths.")
 ]
 AnyRange = Annotated[
-    bool, typer.Option("--any-range", help="Accept values far outside the training range.")
+    bool, typer.Option("--any-range", help="Answer for every spectrum, as --unknown 0 does.")
+]
+Unknown = Annotated[
+    float | None,
+    typer.Option(
+        min=0, max=0.5, help="The share of genuine samples to call 'Unknown'; 0 for none."
+    ),
 ]
 Trusted = Annotated[
     list[str] | None,
@@ -136,6 +142,7 @@ def predict(
     unsure: Annotated[
         float | None, typer.Option(min=0, max=1, help="Call a confidence below this 'Unsure'.")
     ] = None,
+    unknown: Unknown = None,
     resample: Resample = False,
     any_range: AnyRange = False,
     trusted: Trusted = None,
@@ -183,6 +190,7 @@ def evaluate(
     ] = False,
     white: White = None,
     dark: Dark = None,
+    unknown: Unknown = None,
     resample: Resample = False,
     any_range: AnyRange = False,
     trusted: Trusted = None,

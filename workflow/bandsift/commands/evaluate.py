@@ -30,7 +30,10 @@ def evaluate_file(model_file: Path, source: Path, output: Path, settings: dict[s
 
     model = load_model(model_file, settings.get("trusted", ()))
     prediction = Prediction(
-        model, settings.get("resample", False), settings.get("any_range", False)
+        model,
+        settings.get("resample", False),
+        settings.get("any_range", False),
+        unknown=settings.get("unknown"),
     )
     result = (_assess_values if model.about.quantity else _assess_classes)(
         prediction, source, settings

@@ -22,7 +22,7 @@ from bandsift.model_selection.fields import scene_groups
 from bandsift.model_selection.groups import merge_groups
 from bandsift.model_selection.replicates import describe_replicates, find_replicates
 from bandsift.prediction.apply import Prediction
-from bandsift.report.exported_map import read_map
+from bandsift.report.exported_map import read_map, read_values
 from bandsift.report.new_data import Answers
 
 
@@ -119,7 +119,11 @@ def _of_rows(
         groups = merge_groups(specimens, find_replicates(spectra.values, labels))
         notes += [describe_replicates(groups)] * (len(set(groups)) < len(set(specimens)))
     notes += _count_blank(len(labels) - len(kept))
-    return Answers(labels[kept], answers.predicted.to_numpy(), groups[kept], notes)
+    predicted, unknown = answers.predicted.to_numpy(), None
+    if prediction.screen.names_unknown:
+        flags = answers.get("unknown", answers.predicted == prediction.model.about.unknown_name)
+        unknown = flags.to_numpy(bool)
+    return Answers(labels[kept], predicted, groups[kept], notes, unknown=unknown)
 
 
 def _of_scene(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
@@ -132,24 +136,32 @@ def _of_scene(prediction: Prediction, source: Path, settings: dict[str, Any]) ->
         raise InputError(f"{source} is a scene. Name its label image or polygons with --labels.")
     positions = np.column_stack([labels.rows, labels.columns])
     with TemporaryDirectory() as folder:
-        prediction.map_cube(cube, Path(folder, "map.tif"), None)
-        mapped = read_map(Path(folder, "map.tif"), positions)
+        prediction.map_cube(cube, path := Path(folder, "map.tif"), None)
+        if labels.values is not None:
+            mapped, flags = read_values(path, positions)
+        else:
+            mapped = read_map(path, positions)
+            flags = mapped.at_points == mapped.unknown
     if labels.values is not None:
         kept, groups = np.isfinite(mapped.at_points), scene_groups(None, positions, labels.polygons)
         notes = [*labels.dropped, *_count_blank(int(np.sum(~kept)))]
-        return Answers(labels.values[kept], mapped.at_points[kept], groups[kept], notes, mapped)
+        unknown = flags[kept] if prediction.screen.names_unknown else None
+        return Answers(
+            labels.values[kept], mapped.at_points[kept], groups[kept], notes, mapped, unknown
+        )
     # A label image that names no classes is taken to use the model's own codes.
     called = {
         code: names.get(code, name) if name == str(code) and name not in names.values() else name
         for code, name in labels.names.items()
     }
-    kept = np.isin(mapped.at_points, list(names))
+    kept = np.isin(mapped.at_points, list(names)) | flags
     return Answers(
         pd.Series(labels.codes[kept]).map(called).to_numpy(),
         pd.Series(mapped.at_points[kept]).map(names).to_numpy(),
         scene_groups(labels.codes, positions, labels.polygons)[kept],
         [*labels.dropped, *_count_blank(int(np.sum(~kept)))],
         mapped,
+        flags[kept] if prediction.screen.names_unknown else None,
     )
 
 

@@ -46,7 +46,7 @@ def inner_runs(study: Study, dataset: str) -> list[Run]:
 
 
 def calibrating_runs(study: Study, dataset: str, pipeline: str) -> list[Run]:
-    """The runs whose held-out errors give this pipeline's predictions their intervals."""
+    """The runs whose held-out errors calibrate this pipeline's intervals or confidence."""
     lead = leading_split(study, dataset)
     runs = (run for run in supervised_runs(study, dataset) if run.split == lead)
     return [fold for run in runs if run.pipeline == pipeline for fold in folds_of(study, run)]

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from bandsift.config.datasets import (
     AnyDataset,
@@ -55,6 +55,8 @@ def _results_folder(path: Path) -> Path:
 
 
 Name = Annotated[str, AfterValidator(_folder_name)]
+# `unknown: off` reaches here as False, which is 0.
+Rate = Annotated[float, Field(ge=0, le=0.5), BeforeValidator(lambda given: given or 0)]
 Names = Annotated[Several[str], Field(min_length=1)]
 
 
@@ -117,6 +119,7 @@ class Prediction(Settings):
     resample: bool = False
     any_range: bool = False
     unsure: Fraction | None = None
+    unknown: Rate | None = None
 
 
 class Study(Settings):
@@ -132,6 +135,7 @@ class Study(Settings):
     regressors: dict[Name, Regressor]
     clusterers: dict[Name, Clusterer]
     outliers: Outliers
+    unknown: Rate
     max_evaluations: Budgets = Budgets()
     embeddings: Several[Annotated[str, one_of(["pca", "tsne", "umap"])]]
     maps: Annotated[str, one_of(["recommended", "all"])]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 CLASSIFICATION = frozenset({"classification"})
 REGRESSION = frozenset({"regression"})
 CLUSTERING = frozenset({"clustering"})
+AUTHENTICATION = frozenset({"authentication"})
 EVERY_TASK = CLASSIFICATION | REGRESSION | CLUSTERING
 
 Cost = Literal["quick", "search", "network"]

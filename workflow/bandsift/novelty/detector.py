@@ -94,7 +94,9 @@ class NoveltyDetector(BaseEstimator):
         random = check_random_state(self.random_state)
         is_classes = y is not None and np.asarray(y).dtype.kind != "f"
         classes = _encode(y if is_classes else np.zeros(len(spectra)), len(spectra), "y")
-        units = _encode(np.arange(len(spectra)) if groups is None else groups, len(spectra), "groups")
+        units = _encode(
+            np.arange(len(spectra)) if groups is None else groups, len(spectra), "groups"
+        )
         used = cap_samples(classes, units, self.max_samples, random)
         # A copy in another fold would make new samples seem nearer than they are.
         used = random.permutation(list({spectra[row].tobytes(): row for row in used}.values()))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
 
 from bandsift.model_selection.folds import cap_samples
 from bandsift.novelty.detector import NoveltyDetector
@@ -26,6 +25,8 @@ def leave_out_classes(
     detector: NoveltyDetector, spectra: NDArray, classes: NDArray, groups: NDArray
 ) -> list[LeftOut]:
     """Fit a detector like this one without each class in turn."""
+    from sklearn.metrics import roc_auc_score
+
     codes, indices, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     most = min(MOST_SAMPLES, max(MOST_VALUES // spectra.shape[1], 200))
     some = cap_samples(indices, np.unique(groups, return_inverse=True)[1], most, 0)
@@ -35,7 +36,10 @@ def leave_out_classes(
         if len(known) < 2:
             continue
         others = clone(detector).fit(spectra[known], classes[known], groups[known])
-        new, usual = others.distances(spectra[own[:: len(own) // most + 1]]), others.held_out_distances_
+        new, usual = (
+            others.distances(spectra[own[:: len(own) // most + 1]]),
+            others.held_out_distances_,
+        )
         auroc = roc_auc_score(np.repeat([1, 0], [len(new), len(usual)]), np.hstack([new, usual]))
         results.append(LeftOut(int(code), float(np.mean(new > others.limit())), float(auroc)))
     return results

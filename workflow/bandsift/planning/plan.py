@@ -65,8 +65,8 @@ class Plan:
         return self.select(dataset, split=split, **pipeline)
 
     def calibrating(self, dataset: str, split: str, **pipeline: str) -> list[Run]:
-        """The runs from which a saved model's intervals come, if its task has any."""
-        if not TASKS[self.study.task_of(dataset, split)].has_intervals:
+        """The runs from which a saved model's intervals or confidence come, if it holds any out."""
+        if TASKS[self.study.task_of(dataset, split)].folder:
             return []
         return calibrating_runs(self.study, dataset, Run("", "", "", **pipeline).pipeline)
 

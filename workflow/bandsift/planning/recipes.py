@@ -104,7 +104,7 @@ class Recipes:
         reading = entry.model_dump(include={"panel", "saturation", "objects"}, exclude_none=True)
         runs = self.plan.exported(dataset, split, **pipeline)
         recipe = self.plan.sources.recipe("export", reading)
-        settings = {"reading": reading, "runs": runs}
+        settings = {"reading": reading, "runs": runs, "unknown": self.study.unknown}
         if held_out := self.plan.calibrating(dataset, split, **pipeline):
             settings["held_out"] = held_out
         return self._with_task(replace(recipe, settings=settings), dataset, split)

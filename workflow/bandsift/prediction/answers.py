@@ -15,8 +15,11 @@ from bandsift.errors import InputError
 from bandsift.evaluation.margins import COVERAGE
 from bandsift.prediction.model import Description, QuantityDescription
 from bandsift.prediction.scene import Strip
+from bandsift.prediction.screening import Screened
+from bandsift.report.colours import UNKNOWN_COLOUR
 
 UNSURE_COLOUR = "#bbbbbb"
+UNLIKE = "are unlike every sample that the model was trained on"
 NO_INTERVALS = (
     "This model has no intervals, because no experiment scored its pipeline on held-out samples. "
     "Add the pipeline to an experiment, and run again."
@@ -30,7 +33,7 @@ class Outcome:
     counts: Counter[str] = field(default_factory=Counter)
     far: int = 0
     blank: int = 0
-    if_far: str = "their confidence is 0"
+    if_far: str = "lie far outside the training range; their confidence is 0"
     remark: str = ""
     warnings: list[str] = field(default_factory=list)
 
@@ -39,7 +42,7 @@ class Outcome:
         if self.blank:
             lines.append(f"{self.blank:>12,}  without data")
         if self.far:
-            lines.append(f"{self.far:,} lie far outside the training range; {self.if_far}.")
+            lines.append(f"{self.far:,} {self.if_far}.")
         return "\n".join(filter(None, [*lines, self.remark, *self.warnings]))
 
 
@@ -49,29 +52,31 @@ class AnswerWriter(ABC):
     outcome: Outcome
 
     @abstractmethod
-    def rows(self, predicted: NDArray, confidence: NDArray, far: NDArray) -> pd.DataFrame: ...
+    def rows(self, answers: Screened) -> pd.DataFrame: ...
 
     @abstractmethod
     def write_map(
         self,
         path: Path,
         cube: xr.DataArray,
-        strips: Iterable[tuple[Strip, NDArray]],
+        strips: Iterable[tuple[Strip, Screened]],
         tags: dict[str, str],
     ) -> None:
-        """Each strip comes with its mask of far spectra."""
+        """Each strip comes with its answers as screened."""
 
 
 class ClassWriter(AnswerWriter):
-    def __init__(self, about: Description, unsure: float) -> None:
-        self.about, self.unsure, self.outcome = about, unsure, Outcome()
+    def __init__(self, about: Description, unsure: float, names_unknown: bool) -> None:
+        self.about, self.unsure, self.names_unknown = about, unsure, names_unknown
+        self.outcome = Outcome(if_far=UNLIKE) if names_unknown else Outcome()
         is_taken = "unsure" in map(str.casefold, about.class_names.values())
         self.unsure_name = "Unsure (low confidence)" if is_taken else "Unsure"
 
-    def rows(self, predicted: NDArray, confidence: NDArray, far: NDArray) -> pd.DataFrame:
-        confidence = np.where(far, 0, confidence)
-        names = pd.Series(predicted).map(self.about.class_names)
+    def rows(self, answers: Screened) -> pd.DataFrame:
+        confidence = np.where(answers.far, 0, answers.confidence)
+        names = pd.Series(answers.predicted).map(self.about.class_names)
         names[confidence < self.unsure] = self.unsure_name
+        names[answers.far & self.names_unknown] = self.about.unknown_name
         self.outcome.counts.update(names)
         return pd.DataFrame({"predicted": names, "confidence": confidence.round(4)})
 
@@ -79,7 +84,7 @@ class ClassWriter(AnswerWriter):
         self,
         path: Path,
         cube: xr.DataArray,
-        strips: Iterable[tuple[Strip, NDArray]],
+        strips: Iterable[tuple[Strip, Screened]],
         tags: dict[str, str],
     ) -> None:
         from bandsift.prediction.geotiff import NO_CONFIDENCE, Codes, write_map
@@ -88,12 +93,16 @@ class ClassWriter(AnswerWriter):
         names, colours = dict(self.about.class_names), dict(self.about.colours)
         if self.unsure:
             names[codes.unsure], colours[codes.unsure] = self.unsure_name, UNSURE_COLOUR
+        if self.names_unknown:
+            names[codes.unknown], colours[codes.unknown] = self.about.unknown_name, UNKNOWN_COLOUR
+            tags = {**tags, "UNKNOWN": str(codes.unknown)}
 
         def layers() -> Iterator[tuple[int, NDArray, NDArray]]:
-            for strip, far in strips:
-                confidence = np.where(far, 0, strip.confidence)
-                classes = strip.predicted.astype(codes.dtype)
+            for strip, answers in strips:
+                confidence = np.where(answers.far, 0, answers.confidence)
+                classes = answers.predicted.astype(codes.dtype)
                 classes[confidence < self.unsure] = codes.unsure
+                classes[answers.far & self.names_unknown] = codes.unknown
                 for code, count in zip(*np.unique(classes, return_counts=True), strict=True):
                     self.outcome.counts[names[code]] += int(count)
                 class_layer = np.full(strip.valid.shape, codes.no_data, dtype=codes.dtype)
@@ -105,35 +114,44 @@ class ClassWriter(AnswerWriter):
 
 
 class ValueWriter(AnswerWriter):
-    def __init__(self, quantity: QuantityDescription) -> None:
-        self.quantity = quantity
+    def __init__(self, quantity: QuantityDescription, names_unknown: bool) -> None:
+        self.quantity, self.names_unknown = quantity, names_unknown
         remark = f"`lower` and `upper` bound a {COVERAGE:.0%} interval."
+        far = (
+            f"{UNLIKE}. They are flagged as `unknown`, and"
+            if names_unknown
+            else "lie far outside the training range; they"
+        )
         self.outcome = Outcome(
-            if_far="they have no interval", remark=remark if quantity.margins else NO_INTERVALS
+            if_far=f"{far} have no interval", remark=remark if quantity.margins else NO_INTERVALS
         )
 
-    def rows(self, predicted: NDArray, confidence: NDArray, far: NDArray) -> pd.DataFrame:
-        layers = self._with_bounds(predicted, far)
+    def rows(self, answers: Screened) -> pd.DataFrame:
+        layers = self._with_bounds(answers.predicted, answers.far)
         # Seven digits of the range that was measured; any more would only be noise.
         digits = 6 - int(np.log10(self.quantity.highest - self.quantity.lowest or 1))
-        return pd.DataFrame(layers.T.round(digits), columns=["predicted", "lower", "upper"])
+        table = pd.DataFrame(layers.T.round(digits), columns=["predicted", "lower", "upper"])
+        return table.assign(unknown=answers.far) if self.names_unknown else table
 
     def write_map(
         self,
         path: Path,
         cube: xr.DataArray,
-        strips: Iterable[tuple[Strip, NDArray]],
+        strips: Iterable[tuple[Strip, Screened]],
         tags: dict[str, str],
     ) -> None:
         from bandsift.prediction.geotiff import write_value_map
 
+        beside = ("lower", "upper", "unknown") if self.names_unknown else ("lower", "upper")
+
         def layers() -> Iterator[tuple[int, NDArray, NDArray]]:
-            for strip, far in strips:
-                grids = np.full((3, *strip.valid.shape), np.nan, dtype=np.float32)
-                grids[:, strip.valid] = self._with_bounds(strip.predicted, far)
+            for strip, answers in strips:
+                grids = np.full((1 + len(beside), *strip.valid.shape), np.nan, dtype=np.float32)
+                grids[:3, strip.valid] = self._with_bounds(answers.predicted, answers.far)
+                grids[3:, strip.valid] = answers.far
                 yield int(strip.rows[0]), grids[0], grids[1:]
 
-        write_value_map(path, cube, layers(), self.quantity.name, tags)
+        write_value_map(path, cube, layers(), self.quantity.name, beside, tags)
 
     def _with_bounds(self, predicted: NDArray, far: NDArray) -> NDArray:
         """`(3, n)`: the values, and their lower and upper bounds or NaN."""
@@ -149,9 +167,9 @@ class ValueWriter(AnswerWriter):
         return layers
 
 
-def writer_for(about: Description, unsure: float) -> AnswerWriter:
+def writer_for(about: Description, unsure: float, names_unknown: bool) -> AnswerWriter:
     if about.quantity is None:
-        return ClassWriter(about, unsure)
+        return ClassWriter(about, unsure, names_unknown)
     if unsure:
         raise InputError("`unsure` is for classes. A quantity has `lower` and `upper` instead.")
-    return ValueWriter(about.quantity)
+    return ValueWriter(about.quantity, names_unknown)

@@ -22,8 +22,9 @@ from bandsift.prediction.answers import Outcome, writer_for
 from bandsift.prediction.bands import plan_bands
 from bandsift.prediction.model import Model, load_model
 from bandsift.prediction.outputs import check_output, is_map, overlay_beside
-from bandsift.prediction.ranges import check_range, is_far
+from bandsift.prediction.ranges import check_range
 from bandsift.prediction.scene import Strip, classify_scene
+from bandsift.prediction.screening import Screen, Screened
 from bandsift.report.spreadsheet import write_csv
 
 ROWS_CHECKED = 16
@@ -41,6 +42,7 @@ def predict_file(
     resample: bool = False,
     any_range: bool = False,
     unsure: float | None = None,
+    unknown: float | None = None,
     overwrite: bool = False,
     strip_rows: int | None = None,
     trusted: Iterable[str] = (),
@@ -48,7 +50,10 @@ def predict_file(
 ) -> Outcome:
     """Predict `source`, and write a map (.tif) or a row for each spectrum or object (.csv).
 
-    Below a confidence of `unsure`, the class is "Unsure". `reading` says how to read the source:
+    Below a confidence of `unsure`, the class is "Unsure". `unknown` is the share of genuine samples
+    that may be called "Unknown", in place of the model's own.
+
+    `reading` says how to read the source:
     `variable`, `wavelengths` and `unit`; for a table `sheet`; for a cube `axes`; for a raw scan
     `white`, `dark`, `panel` and `saturation`; and for a tray `mask` and `objects`. `trusted` is
     `load_model`'s.
@@ -73,7 +78,7 @@ def predict_file(
     _check_settings(reading, source, tabular, is_map(output))
     settings: dict[str, Any] = {**model.about.reading, **reading, **files}
 
-    job = Prediction(model, resample, any_range, unsure or 0)
+    job = Prediction(model, resample, any_range, unsure or 0, unknown)
     # The models spread their own work over threads.
     with threadpool_limits(1, "blas"):
         if is_map(output):
@@ -113,9 +118,18 @@ def _check_settings(reading: dict[str, Any], source: Path, tabular: bool, mappin
 class Prediction:
     """A model with the options of one use of it."""
 
-    def __init__(self, model: Model, resample: bool, any_range: bool, unsure: float = 0) -> None:
-        self.model, self.resample, self.any_range = model, resample, any_range
-        self.writer = writer_for(model.about, unsure)
+    def __init__(
+        self,
+        model: Model,
+        resample: bool,
+        any_range: bool,
+        unsure: float = 0,
+        unknown: float | None = None,
+    ) -> None:
+        self.model, self.resample = model, resample
+        self.screen = Screen(model, 0 if any_range else unknown)
+        self.checks_range = self.screen.is_on and self.screen.detector is None
+        self.writer = writer_for(model.about, unsure, self.screen.names_unknown)
         self.writer.outcome.warnings = model.about.warnings
 
     def map_cube(self, cube: xr.DataArray, output: Path, strip_rows: int | None) -> None:
@@ -126,17 +140,17 @@ class Prediction:
         def spectra_in(values: NDArray) -> NDArray:
             return bands.convert(values[is_complete(values)])
 
-        if not self.any_range:
+        if self.checks_range:
             rows = np.unique(np.linspace(0, cube.sizes["y"] - 1, ROWS_CHECKED).astype(int))
             batches = (spectra_in(values) for _, values in iter_blocks(cube))
             check_range(about, source, batches, spectra_in(cube.isel(y=rows).values))
 
-        def strips() -> Iterator[tuple[Strip, NDArray]]:
+        def strips() -> Iterator[tuple[Strip, Screened]]:
             for strip in classify_scene(
                 self.model.pipeline, cube, convert=bands.convert, strip_rows=strip_rows
             ):
                 self.writer.outcome.blank += int((~strip.valid).sum())
-                yield strip, self._find_far(strip.spectra)
+                yield strip, self._judge(strip.spectra, strip.predicted, strip.confidence)
             if not self.writer.outcome.counts:
                 raise InputError(f"{source} has no pixel with data in all needed bands.")
 
@@ -162,13 +176,16 @@ class Prediction:
         if not valid.any():
             raise InputError(f"{source} has no spectrum or object with data in all needed bands.")
         spectra = bands.convert(values[valid])
-        if not self.any_range:
+        if self.checks_range:
             check_range(about, source, [spectra])
-        answers = self.writer.rows(*self.model.pipeline.answer(spectra), self._find_far(spectra))
+        judged = self._judge(spectra, *self.model.pipeline.answer(spectra))
+        answers = self.writer.rows(judged)
+        if judged.novelty is not None:
+            answers["novelty"] = judged.novelty.round(3)
         self.writer.outcome.blank = int((~valid).sum())
         return answers.set_axis(np.flatnonzero(valid))
 
-    def _find_far(self, spectra: NDArray) -> NDArray[np.bool_]:
-        far = np.zeros(len(spectra), bool) if self.any_range else is_far(self.model.about, spectra)
-        self.writer.outcome.far += int(far.sum())
-        return far
+    def _judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
+        judged = self.screen.judge(spectra, predicted, confidence)
+        self.writer.outcome.far += int(judged.far.sum())
+        return judged

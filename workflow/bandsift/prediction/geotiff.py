@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -29,21 +30,23 @@ NO_CONFIDENCE = 255
 
 
 class Codes(NamedTuple):
-    """The smallest type that holds the class codes, and the two values that it has to spare."""
+    """The smallest type that holds the class codes, and the three values that it has to spare."""
 
     dtype: str
     no_data: int
     unsure: int
+    unknown: int
 
     @classmethod
     def beside(cls, classes: Iterable[int]) -> "Codes":
         taken = set(classes)
         for dtype in ("uint8", "uint16", "int32"):
             limits = np.iinfo(dtype)
-            spare = (value for value in range(limits.max, 0, -1) if value not in taken)
-            no_data, unsure = next(spare, None), next(spare, None)
-            if limits.min <= min(taken) and max(taken) <= limits.max and no_data and unsure:
-                return cls(dtype, no_data, unsure)
+            spare = list(
+                islice((code for code in range(limits.max, 0, -1) if code not in taken), 3)
+            )
+            if limits.min <= min(taken) and max(taken) <= limits.max and len(spare) == 3:
+                return cls(dtype, *spare)
         raise InputError(f"Class codes from {min(taken)} to {max(taken)} do not fit in 32 bits.")
 
 
@@ -77,12 +80,14 @@ def write_value_map(
     cube: xr.DataArray,
     strips: Iterable[tuple[int, NDArray, NDArray]],
     name: str,
+    beside: tuple[str, ...],
     tags: Mapping[str, str],
 ) -> None:
-    """Write strips of `(top row, values, lower and upper bounds)` on the cube's grid."""
-    forms = [{"dtype": "float32", "nodata": np.nan, "count": n, "predictor": 3} for n in (1, 2)]
+    """Write strips of `(top row, values, the layers named in beside)` on the cube's grid."""
+    form = {"dtype": "float32", "nodata": np.nan, "predictor": 3}
+    forms = [{**form, "count": count} for count in (1, len(beside))]
     with _two_images(path, interval_beside(path), "interval", cube, forms, tags) as images:
-        images[0].descriptions, images[1].descriptions = (name,), ("lower", "upper")
+        images[0].descriptions, images[1].descriptions = (name,), beside
         _write_strips(images, strips)
 
 

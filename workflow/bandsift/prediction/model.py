@@ -15,16 +15,20 @@ from pydantic import BaseModel, Field
 from sklearn.base import is_regressor
 
 from bandsift.errors import InputError
+from bandsift.evaluation.confidence import Bin, Calibration
 from bandsift.evaluation.margins import Margins
 from bandsift.files import atomic_path
 from bandsift.methods.trust import UntrustedError
+from bandsift.novelty.detector import NoveltyDetector
+from bandsift.novelty.left_out import LeftOut
 from bandsift.prediction.archive import DESCRIPTION
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.prediction.storage import dump_estimators, load_estimators
+from bandsift.report.colours import name_unknown
 from bandsift.surroundings import Surroundings
 
 FORMAT_VERSION = 2
-PARTS = ("chain", "features", "response", "model")
+PARTS = ("chain", "features", "response", "model", "detector")
 FORMAT_1_PARTS = ("chain", "features", "selected", "classifier")
 MAX_UNPACKED_BYTES = 8 * 2**30
 
@@ -55,10 +59,20 @@ class Description(BaseModel):
     wavelengths: list[float] | None
     lowest: list[float]
     highest: list[float]
-    brightness: tuple[float, float]  # the least and the most that a sample's mean magnitude was
+    # Only a model without a detector has this: the range of a sample's mean magnitude.
+    brightness: tuple[float, float] | None = None
+    unknown_rate: float | None = None  # the share of genuine samples that its detector rejects
+    left_out: list[LeftOut] = []
+    calibration: Calibration | None = None
+    reliability: list[Bin] = []  # of the calibrated confidence
     # How raw scans were read. These are values, never paths: a model cannot point at a file.
     reading: dict[Annotated[str, Field(pattern="^(panel|saturation|objects)$")], float | dict]
     useful: bool | None = None  # the study's verdict, which only its chosen pipeline has
+
+    @property
+    def unknown_name(self) -> str:
+        """What a spectrum is called that the model never saw the like of."""
+        return name_unknown(self.class_names.values())
 
     @property
     def warnings(self) -> list[str]:
@@ -85,6 +99,7 @@ class Model(NamedTuple):
         unit: str | None = None,
         resample: bool = False,
         any_range: bool = False,
+        unknown: float | None = None,
     ) -> pd.DataFrame:
         """For each row, `predicted` with its `confidence`, or with `lower` and `upper`.
 
@@ -97,7 +112,8 @@ class Model(NamedTuple):
         if self.pipeline.radius:
             raise InputError("This model looks at each pixel's neighbours, so it needs a cube.")
         spectra = spectra_in_frame(table, unit)
-        answers = Prediction(self, resample, any_range).answer(spectra, "The table")
+        job = Prediction(self, resample, any_range, unknown=unknown)
+        answers = job.answer(spectra, "The table")
         return answers.reindex(range(len(table))).set_axis(table.index)
 
 
@@ -119,6 +135,7 @@ def load_model(path: str | Path, trusted: Iterable[str] = ()) -> Model:
         about = _read_description(file)
         file.seek(0)
         parts = load_estimators(file.read(), trusted)
+        parts.setdefault("detector", None)
         names = FORMAT_1_PARTS if about.format_version == 1 else PARTS
         model = Model(about, Pipeline(*(parts[name] for name in names)))
         check_model(model)
@@ -141,6 +158,7 @@ def check_model(model: Model) -> None:
         pipeline.response.n_features_in_ != len(columns)
         or {*map(len, per_band)} != {pipeline.needed.sum()}
         or is_regressor(pipeline.model) != bool(about.quantity)
+        or not _is_screened(model)
         or {*getattr(pipeline.model, "classes_", ())}
         - (about.class_names.keys() & about.colours.keys())
     ):
@@ -148,6 +166,15 @@ def check_model(model: Model) -> None:
     if pipeline.model.declaration.cost != "network" or find_spec("torch"):
         spectra = np.mean([about.lowest, about.highest], axis=0, keepdims=True)
         pipeline.answer(spectra, Surroundings.flat(spectra, pipeline.radius))
+
+
+def _is_screened(model: Model) -> bool:
+    """Whether it has a detector of its own input or else, as earlier formats do, a brightness."""
+    about, pipeline = model
+    if pipeline.detector is None:
+        return isinstance(pipeline.model, NoveltyDetector) or about.brightness is not None
+    is_detector = isinstance(pipeline.detector, NoveltyDetector)
+    return is_detector and pipeline.detector.n_features_in_ == len(about.lowest)
 
 
 @contextmanager

@@ -14,14 +14,17 @@ class Pipeline:
     """Preprocessing, spatial features (or None), the selector's response and a model, all fitted.
 
     `response` is whatever `Response.of` takes. Spectra and surroundings are given in the `needed`
-    bands only, so that nothing else is read.
+    bands only, so that nothing else is read. A saved pipeline's `detector` takes the same spectra.
     """
 
-    def __init__(self, chain: Any, features: Any, response: Any, model: Any = None) -> None:
+    def __init__(
+        self, chain: Any, features: Any, response: Any, model: Any = None, detector: Any = None
+    ) -> None:
         self.chain = chain
         self.features = features
         self.response = Response.of(response)
         self.model = model
+        self.detector = detector
 
     @property
     def classifier(self) -> Any:

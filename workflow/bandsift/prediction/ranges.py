@@ -1,4 +1,4 @@
-"""Catching data that is nothing like what a model was trained on."""
+"""How models of formats 1 and 2, which have no detector, catch data of another kind."""
 
 from collections.abc import Iterable
 
@@ -18,6 +18,7 @@ FAMILIAR_MARGIN = 0.25
 def is_far(about: Description, spectra: NDArray) -> NDArray[np.bool_]:
     """Which spectra are far too bright or dark, or miss most bands' range by its own width."""
     brightness = np.abs(spectra).mean(axis=1)
+    assert about.brightness is not None
     darkest, brightest = about.brightness
     return (
         (_share_outside(about, spectra, margin=1) > 0.5)

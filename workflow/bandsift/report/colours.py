@@ -1,5 +1,8 @@
 """The colours of classes and methods, in figures and in maps."""
 
+from collections.abc import Iterable
+
+UNKNOWN_COLOUR = "#000000"
 # Six of Paul Tol's bright hues. Each further colour is the one farthest in CIELAB from all before
 # it, under normal sight and under simulated protanopia, deuteranopia and tritanopia.
 _COLOURS = """
@@ -18,3 +21,8 @@ def colour_of(number: int) -> str:
 
 def palette(count: int) -> list[str]:
     return list(map(colour_of, range(count)))
+
+
+def name_unknown(class_names: Iterable[str]) -> str:
+    """What a model calls the spectra that it rejects. A user's class may have the plain name."""
+    return "Unknown (never seen)" if "unknown" in map(str.casefold, class_names) else "Unknown"

@@ -2,15 +2,18 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import rasterio
 from numpy.typing import NDArray
 from rasterio.errors import NotGeoreferencedWarning
 
-from bandsift.report.figures.maps import step_for
+from bandsift.report.colours import UNKNOWN_COLOUR, name_unknown, palette
+from bandsift.report.figures.maps import paint, step_for
 
 SQUARE_METRES_A_HECTARE = 10_000
 
@@ -23,19 +26,40 @@ class ExportedMap(NamedTuple):
     pixels: Counter[int]
     hectares_a_pixel: float | None
     at_points: NDArray
+    unknown: int | None = None  # the code of pixels that the model never saw the like of
+
+    def with_unknown(self, names: Mapping[int, str]) -> tuple[dict[int, str], list[str]]:
+        """The names by code and their colours, with Unknown last if the map has such a code."""
+        if self.unknown is None:
+            return dict(names), palette(len(names))
+        classes = {code: name for code, name in names.items() if code != self.unknown}
+        legend = classes | {self.unknown: name_unknown(classes.values())}
+        return legend, [*palette(len(classes)), UNKNOWN_COLOUR]
+
+    def painted(self, codes: Iterable[int], colours: Sequence[str]) -> NDArray[np.uint8]:
+        places = pd.Index(list(codes)).get_indexer(self.values.data.ravel())
+        return paint(np.where(self.values.mask, -1, places.reshape(self.values.shape)), colours)
 
 
-def read_map(path: Path, points: NDArray) -> ExportedMap:
+def read_values(path: Path, points: NDArray) -> tuple[ExportedMap, NDArray[np.bool_]]:
+    """A quantity's map, masked where it is flagged as unknown, and those flags at the points."""
+    values, beside = read_map(path, points), path.with_suffix(".interval.tif")
+    with _open(beside) as image:
+        if "unknown" not in (layers := image.descriptions):
+            return values, np.zeros(len(points), bool)
+    flags = read_map(beside, points, layers.index("unknown") + 1)
+    shown = np.ma.masked_where(flags.values.filled(0) == 1, values.values)
+    return values._replace(values=shown), flags.at_points == 1
+
+
+def read_map(path: Path, points: NDArray, band: int = 1) -> ExportedMap:
     """`points` are `(row, column)` pairs at which to look the map up."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        image = rasterio.open(path.absolute())
-    with image:
+    with _open(path) as image:
         step, pixels, strips = step_for(image.shape), Counter[int](), []
         at_points = np.zeros(len(points), dtype=image.dtypes[0])
         for top in range(0, image.height, rows := 256 * step):
             strip = image.read(
-                1, window=((top, min(top + rows, image.height)), (0, image.width)), masked=True
+                band, window=((top, min(top + rows, image.height)), (0, image.width)), masked=True
             )
             if strip.dtype.kind != "f":
                 codes, counts = np.unique(strip.compressed(), return_counts=True)
@@ -47,4 +71,11 @@ def read_map(path: Path, points: NDArray) -> ExportedMap:
         if image.crs and image.crs.is_projected:
             square_metres = abs(image.transform.determinant) * image.crs.linear_units_factor[1] ** 2
             hectares = square_metres / SQUARE_METRES_A_HECTARE
-    return ExportedMap(np.ma.concatenate(strips), step, pixels, hectares, at_points)
+        unknown = int(code) if (code := image.tags().get("UNKNOWN")) else None
+    return ExportedMap(np.ma.concatenate(strips), step, pixels, hectares, at_points, unknown)
+
+
+def _open(path: Path) -> rasterio.DatasetReader:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        return rasterio.open(path.absolute())

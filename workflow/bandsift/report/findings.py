@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,7 @@ class Findings:
     lead: str
     probability_sample: bool
     own_map: Path | None
+    exported: Any  # the saved model's description
     samples: xr.Dataset
     choice: xr.Dataset
     final_selection: xr.Dataset

@@ -8,30 +8,36 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bandsift.errors import InputError, look_up
+from bandsift.evaluation.errors import root_mean_square
 from bandsift.evaluation.margins import COVERAGE, Margins
 from bandsift.evaluation.pooled import pool_predictions
 from bandsift.evaluation.scores import control_score, estimate_score
-from bandsift.report.colours import palette
+from bandsift.report.colours import name_unknown
 from bandsift.report.exported_map import ExportedMap
 from bandsift.report.figures.keys import QuantityKey
-from bandsift.report.figures.maps import draw_maps, paint
+from bandsift.report.figures.maps import draw_maps
 from bandsift.report.figures.values import draw_value_maps
 from bandsift.report.metrics import BESIDE_RMSE, METRICS, named_by_split
 from bandsift.report.page.blocks import Block, Caution, Picture, Verdict
 from bandsift.report.sections.assessment import assess_areas, assess_classes
+from bandsift.report.sections.unknown import rejection_table
 from bandsift.report.sections.values import assess_values
 
 ACCURACIES = {name: METRICS[name] for name in ("balanced_accuracy", "accuracy")}
 
 
 class Answers(NamedTuple):
-    """For each sample, its label, the model's answer and its independent group."""
+    """For each sample, its label, the model's answer and its independent group.
+
+    `unknown` marks those that the model rejects, if it rejects any by name.
+    """
 
     truth: NDArray
     predicted: NDArray
     groups: NDArray
     notes: list[str]
     map: ExportedMap | None = None
+    unknown: NDArray[np.bool_] | None = None
 
 
 class Assessment(NamedTuple):
@@ -47,12 +53,13 @@ def assess(
     is_probability_sample: bool,
 ) -> Assessment:
     metric = look_up(ACCURACIES, metric_name or "balanced_accuracy", "metric")
-    names, truth, cautions = _match_classes(answers.truth, class_names)
-    predicted = (
-        pd.Series(answers.predicted)
-        .map({name: code for code, name in class_names.items()})
-        .to_numpy()
-    )
+    code_of, unknown_code = {name: code for code, name in class_names.items()}, None
+    predicted = pd.Series(answers.predicted).map(code_of)
+    if answers.unknown is not None:
+        unknown_code = answers.map.unknown if answers.map else max(class_names) + 1
+        predicted = predicted.mask(answers.unknown, unknown_code)
+    names, truth, cautions = _match_classes(answers.truth, class_names, unknown_code)
+    predicted = predicted.to_numpy(int)
     pooled = pool_predictions(
         truth, answers.groups, [np.ones(len(truth), dtype=bool)], [[predicted]]
     )
@@ -77,10 +84,16 @@ def assess(
         metric.name: float(score),
         other.name: float(beside),
     }
+    rejections: list[Block] = []
+    if answers.unknown is not None:
+        shares, remark = _count_unknown(answers.unknown, truth == unknown_code)
+        record, verdict = record | shares, f"{verdict} {remark}"
+        rejections = [rejection_table("unknown.new", answers.truth, answers.unknown)]
     notes = [*answers.notes, *cautions]
     sections: dict[str, Iterable[Block]] = {
         "Answer": [Verdict(verdict), *map(Caution, notes)],
         "Classes": assess_classes(pooled, names, ("new",), "The model's predictions"),
+        "Unknown": rejections,
     }
     if answers.map:
         sections["Map"] = _map(
@@ -106,9 +119,16 @@ def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Ass
         f"{rmse.show(high)}), the bias {rmse.show(others['bias'])} and R² "
         f"{rmse.show(others['r2'])}. {rmse.describe_control(control)}"
     )
-    if margins:
+    known = np.ones(len(truth), bool) if answers.unknown is None else ~answers.unknown
+    if answers.unknown is not None:
+        others["unknown"] = float(answers.unknown.mean())
+        verdict += f" It flags {np.sum(~known):,} of them as unknown."
+        if 0 < known.sum() < len(known):
+            others["rmse_of_known"] = error = root_mean_square((predicted - truth)[known])
+            verdict += f" Without those, the {rmse.title} is {rmse.show(error)}."
+    if margins and known.any():
         lower, upper = margins.bounds(predicted)
-        others["coverage"] = covered = float(np.mean((lower <= truth) & (truth <= upper)))
+        others["coverage"] = covered = float(np.mean(((lower <= truth) & (truth <= upper))[known]))
         verdict += f" The {COVERAGE:.0%} intervals hold {covered:.0%} of the measured values."
     record = {
         "task": "regression",
@@ -129,6 +149,18 @@ def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Ass
     return Assessment(record, [*(f"Note: {note}" for note in answers.notes), verdict], sections)
 
 
+def _count_unknown(unknown: NDArray, is_new: NDArray) -> tuple[dict[str, float], str]:
+    """The shares rejected of the model's own classes and of others, and a sentence on them."""
+    kinds = {
+        "known_rejected": (unknown[~is_new], "its own classes"),
+        "others_rejected": (unknown[is_new], "other classes"),
+    }
+    found = {key: kind for key, kind in kinds.items() if len(kind[0])}
+    counts = (f"{own.sum():,} of {len(own):,} samples of {kind}" for own, kind in found.values())
+    shares = {key: float(own.mean()) for key, (own, _) in found.items()}
+    return {"unknown": float(unknown.mean()), **shares}, f"It rejects {' and '.join(counts)}."
+
+
 def _finite(value: float) -> float | None:
     """JSON has no NaN or infinity."""
     return float(value) if np.isfinite(value) else None
@@ -136,31 +168,42 @@ def _finite(value: float) -> float | None:
 
 def _value_map(mapped: ExportedMap, key: QuantityKey) -> Iterator[Block]:
     figure = draw_value_maps({"": mapped.values.filled(np.nan)}, mapped.step, key)
-    yield Picture("map", figure, "The scene as the model predicts it.")
+    yield Picture("map", figure, "The scene as the model predicts it, blank where it is unknown.")
 
 
 def _match_classes(
-    labels: NDArray, known: Mapping[int, str]
+    labels: NDArray, known: Mapping[int, str], unknown_code: int | None
 ) -> tuple[dict[int, str], NDArray, list[str]]:
-    """All class names by code, each label's code, and cautions. Letter case does not matter."""
+    """All class names by code, each label's code, and cautions. Letter case does not matter.
+
+    For a model that can say so, all classes that it never saw are one: Unknown.
+    """
     names, given = dict(known), list(map(str, pd.unique(labels)))
     code_of = {name.casefold(): code for code, name in known.items()} | {
         n: c for c, n in known.items()
     }
     codes = {name: code_of.get(name, code_of.get(name.casefold())) for name in given}
-    if len(new := [name for name, code in codes.items() if code is None]) == len(given):
+    new = [name for name, code in codes.items() if code is None]
+    # A model of one class may well be tried on nothing but others.
+    if len(new) == len(given) and (len(known) > 1 or unknown_code is None):
         raise InputError(
             f"No label ({', '.join(given[:5])}) is one of the model's classes: "
             f"{', '.join(list(known.values())[:20])}. Check the column or file of labels."
         )
-    for name in new:
-        codes[name] = code = max(names) + 1
-        names[code] = name
+    if unknown_code is None:
+        outcome = "all their samples count as wrong"
+        for name in new:
+            codes[name] = code = max(names) + 1
+            names[code] = name
+    else:
+        names[unknown_code] = name_unknown(known.values())
+        outcome = f"their samples are right if called {names[unknown_code]}"
+        codes |= dict.fromkeys(new, unknown_code)
     absent = [name for code, name in known.items() if code not in codes.values()]
     cautions = [
         f"{text}: {', '.join(listed)}."
         for text, listed in (
-            ("The model never saw these classes, so all their samples count as wrong", new),
+            (f"The model never saw these classes, so {outcome}", new),
             ("No sample tests these classes", absent),
         )
         if listed
@@ -171,12 +214,8 @@ def _match_classes(
 def _map(
     mapped: ExportedMap, names: Mapping[int, str], points: tuple[NDArray, NDArray] | None
 ) -> Iterator[Block]:
-    colours = palette(len(names))
-    places = np.where(
-        np.ma.getmaskarray(mapped.values), -1, np.searchsorted(list(names), mapped.values.data)
-    )
-    figure = draw_maps(
-        {"": paint(places, colours)}, mapped.step, dict(zip(names.values(), colours, strict=True))
-    )
+    names, colours = mapped.with_unknown(names)
+    legend = dict(zip(names.values(), colours, strict=True))
+    figure = draw_maps({"": mapped.painted(names, colours)}, mapped.step, legend)
     yield Picture("map", figure, "The scene as the model classifies it.")
     yield from assess_areas(mapped.pixels, mapped.hectares_a_pixel, names, points)

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.evaluation.pooled import Pooled
+from bandsift.novelty.detector import NoveltyDetector
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.report.colours import colour_of
 from bandsift.surroundings import Surroundings
@@ -73,6 +74,24 @@ class Task(ABC):
     def choose_repeat(self, scores: Sequence[xr.Dataset]) -> int:
         """Which of a pipeline's fits is saved."""
         return 0
+
+    def screen(
+        self,
+        pipeline: Pipeline,
+        spectra: NDArray,
+        training: xr.Dataset,
+        held_out: Pooled | None,
+        folds: Sequence[xr.Dataset],
+        rate: float,
+    ) -> dict[str, Any]:
+        """Give a pipeline its detector, and return the description's fields that come of it.
+
+        `spectra` are all samples, as the pipeline takes them. `folds` are the scores in `held_out`.
+        """
+        pipeline.detector = NoveltyDetector(rate).fit(
+            spectra[training["sample"].values], training.label.values, training.group.values
+        )
+        return {"unknown_rate": rate}
 
     @abstractmethod
     def describe_answers(

@@ -9,8 +9,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.evaluation.comparison import tabulate_runs
+from bandsift.evaluation.confidence import calibrate, cross_calibrate, reliability
 from bandsift.evaluation.metrics import measure_classes, score_predictions
 from bandsift.evaluation.pooled import Pooled
+from bandsift.novelty.left_out import leave_out_classes
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.tasks.base import Trial, describe_legend
 from bandsift.tasks.supervised import Supervised
@@ -27,6 +29,39 @@ class Classification(Supervised):
 
     def tabulate(self, scores: Sequence[xr.Dataset]) -> pd.DataFrame:
         return tabulate_runs(scores, measure_classes).rename(columns={"model": "classifier"})
+
+    def screen(
+        self,
+        pipeline: Pipeline,
+        spectra: NDArray,
+        training: xr.Dataset,
+        held_out: Pooled | None,
+        folds: Sequence[xr.Dataset],
+        rate: float,
+    ) -> dict[str, Any]:
+        """Also try the detector on each class left out, and calibrate the confidence."""
+        fields = super().screen(pipeline, spectra, training, held_out, folds, rate)
+        detector, trained = pipeline.detector, training["sample"].values
+        fields["left_out"] = leave_out_classes(
+            detector, spectra[trained], training.label.values, training.group.values
+        )
+        if held_out is None:
+            return fields
+        # A training sample is its own neighbour, so only its distance while held out will do.
+        distances = np.full(len(spectra), np.nan)
+        if len(others := np.setdiff1d(held_out.samples, trained)):
+            distances[others] = detector.distances(spectra[others])
+        distances[trained[detector.held_out_samples_]] = detector.held_out_distances_
+        distances = distances[held_out.samples]
+        if not (used := distances <= detector.limit()).any():
+            return fields
+        confidence = np.concatenate([fold.confidence.values for fold in folds])
+        is_right = (held_out.predicted[0] == held_out.truth)[used]
+        evidence = confidence[used], distances[used], is_right
+        return fields | {
+            "calibration": calibrate(*evidence),
+            "reliability": reliability(cross_calibrate(*evidence, held_out.groups[used]), is_right),
+        }
 
     def describe_answers(
         self, pipeline: Pipeline, samples: xr.Dataset, scores: xr.Dataset, held_out: Pooled | None

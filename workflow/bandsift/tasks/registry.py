@@ -11,7 +11,6 @@ class TaskEntry(NamedTuple):
     # A task that holds no sample out has no splits. Its results go under this folder.
     folder: str | None = None
     metric: str | None = None  # what chooses among its pipelines, if not the config's `metric`
-    has_intervals: bool = False  # whether a saved model needs its pipeline's held-out errors
     map_files: tuple[str, ...] = (".tif", ".tif.aux.xml", ".confidence.tif")
 
 
@@ -28,7 +27,6 @@ TASKS = {
         "bandsift.tasks.regression:Regression",
         "bandsift.report.outlines.regression",
         metric="rmse",
-        has_intervals=True,
         map_files=(".tif", ".interval.tif"),
     ),
     "clustering": TaskEntry(

@@ -39,17 +39,20 @@ class Supervised(Task):
         samples, roles = trial.samples, trial.split.role.values
         labels, trained = samples.label.values, trial.training["sample"].values
         tested = np.flatnonzero(roles == Role.TEST)
-        result, predicted = xr.Dataset(), labels[tested]
+        result, predicted, confidence = xr.Dataset(), labels[tested], np.empty(0)
         if len(tested):
             recalled = trained[:: -(-len(trained) // MOST_RECALLED)]
             both = np.concatenate([tested, recalled])
             spectra = samples.spectra.values[np.ix_(both, pipeline.needed)]
-            answers = pipeline.answer(spectra, trial.around(pipeline, both))[0]
+            answers, confidence = pipeline.answer(spectra, trial.around(pipeline, both))
             predicted, again = np.split(answers, [len(tested)])
             result = self.measure(trial, labels[tested], predicted)
             result.update(self.measure_fit(labels[recalled], again))
         result.coords["sample"] = ("sample", tested, {"long_name": "position in samples.nc"})
         result["truth"], result["prediction"] = ("sample", labels[tested]), ("sample", predicted)
+        if hasattr(pipeline.model, "classify"):
+            meaning = {"long_name": "the model's own confidence, before calibration"}
+            result["confidence"] = ("sample", confidence[: len(tested)], meaning)
         if "row" in samples:
             guesses = predict_from_position(
                 positions_of(samples), labels, roles == Role.TRAIN, roles == Role.TEST

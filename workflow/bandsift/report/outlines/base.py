@@ -12,10 +12,14 @@ from bandsift.report.page.blocks import Block
 
 
 class Stored(NamedTuple):
-    """One task's results for one dataset. Both functions take a name, such as `scores`."""
+    """One task's results for one dataset. `paths` and `load` take a name, such as `scores`.
+
+    `describe` reads what a model file says of itself.
+    """
 
     paths: Callable[[str], list[Path]]
     load: Callable[[str], list[xr.Dataset]]
+    describe: Callable[[Path], Any]
     settings: dict[str, Any]
 
 

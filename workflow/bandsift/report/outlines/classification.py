@@ -11,6 +11,7 @@ from bandsift.report.sections.maps import map_section
 from bandsift.report.sections.pls import pls_section
 from bandsift.report.sections.scores import band_count_section, score_section
 from bandsift.report.sections.searches import search_section
+from bandsift.report.sections.unknown import unknown_section
 
 SECTIONS = {
     "Answer": answer_section,
@@ -18,6 +19,7 @@ SECTIONS = {
     "Comparison": score_section,
     "Bands": band_section,
     "Classes": class_section,
+    "Unknown and confidence": unknown_section,
     "PLS model": pls_section,
     "Maps": map_section,
     "Searches": search_section,

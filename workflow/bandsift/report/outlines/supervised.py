@@ -26,6 +26,7 @@ def gather(stored: Stored, task: str, measure: Measure) -> Findings:
         lead=stored.settings["lead"],
         probability_sample=bool(stored.settings["probability_sample"]),
         own_map=next((folder / "map.tif" for folder in stored.paths("own_maps")), None),
+        exported=stored.describe(stored.paths("exported")[0]),
         **results,
     )
 

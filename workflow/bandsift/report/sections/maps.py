@@ -37,16 +37,18 @@ def _exported(findings: Findings, path: Path) -> Iterator[Block]:
     folds = [s for s in findings.scores_of(lead, findings.featured(lead)) if repeat_of(s) == "1"]
     tested = np.concatenate([fold["sample"].values for fold in folds]).astype(np.intp)
     exported = read_map(path, np.column_stack([samples.row, samples.column])[tested])
+    names, colours = exported.with_unknown(findings.classes)
     images = {
         "Labels": _paint_samples(
             findings, samples.label.values, exported.values.shape, exported.step
         ),
-        "map.tif": _paint_codes(findings, np.ma.filled(exported.values.astype(float), np.nan)),
+        "map.tif": exported.painted(names, colours),
     }
     caption = (
         "The whole scene as the exported model classifies it. It has learnt from these labels."
     )
-    yield Picture("map", draw_maps(images, exported.step, _legend(findings)), caption)
+    legend = dict(zip(names.values(), colours, strict=True))
+    yield Picture("map", draw_maps(images, exported.step, legend), caption)
     points = None
     if findings.probability_sample:
         # Points that trained the map would flatter it, so their held-out predictions stand in.
@@ -54,7 +56,10 @@ def _exported(findings: Findings, path: Path) -> Iterator[Block]:
         is_unseen &= settings_of(findings, lead)["method"] == "given"
         held_out = np.concatenate([fold.prediction.values for fold in folds])
         points = samples.label.values[tested], exported.at_points if is_unseen else held_out
-    yield from assess_areas(exported.pixels, exported.hectares_a_pixel, findings.classes, points)
+        # A point stands for the pixels that are mapped as it is, and Unknown ones are such a class.
+        is_unknown = exported.at_points == exported.unknown
+        points = points[0], np.where(is_unknown, exported.at_points, points[1])
+    yield from assess_areas(exported.pixels, exported.hectares_a_pixel, names, points)
 
 
 def _held_out(findings: Findings, split: str) -> Picture:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from bandsift.report.exported_map import read_map
+from bandsift.report.exported_map import read_values
 from bandsift.report.figures.keys import QuantityKey
 from bandsift.report.figures.maps import step_for
 from bandsift.report.figures.values import draw_value_maps
@@ -20,12 +20,15 @@ def value_map_section(findings: Findings) -> Iterator[Block]:
     samples, measured = findings.samples, findings.samples.label.values
     key = QuantityKey.of(samples.attrs["target"], measured)
     if findings.own_map:
-        exported = read_map(findings.own_map, np.empty((0, 2), dtype=np.intp))
+        exported, _ = read_values(findings.own_map, np.empty((0, 2), dtype=np.intp))
         grids = {
             "Measured": _on_grid(findings, measured, exported.values.shape, exported.step),
             "map.tif": exported.values.filled(np.nan),
         }
-        caption = "The whole scene as the exported model predicts it. It has learnt these values."
+        caption = (
+            "The whole scene as the exported model predicts it, blank where it flags a pixel as "
+            "unknown. It has learnt these values."
+        )
         yield Picture("map", draw_value_maps(grids, exported.step, key), caption)
     for split in findings.rankings:
         yield Heading(f"Split: {split}")

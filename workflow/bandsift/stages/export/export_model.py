@@ -3,15 +3,13 @@
 import json
 from pathlib import Path
 
-import numpy as np
-
 from bandsift.evaluation.held_out import pool_scores
 from bandsift.io.trays.panel import read_panel
 from bandsift.jobs.job import Job
 from bandsift.prediction.model import Description, Model, save_model
 from bandsift.stages.context import task_of
 from bandsift.stages.fitted import load_pipeline
-from bandsift.stages.results import load, load_all
+from bandsift.stages.results import load, load_all, read
 
 
 def run(job: Job) -> None:
@@ -24,7 +22,10 @@ def run(job: Job) -> None:
     if folds := load_all(job, "held_out_scores"):
         held_out = pool_scores(samples, load_all(job, "held_out_splits"), [folds])
     needed = samples.isel(band=pipeline.needed)
-    brightness = np.abs(needed.spectra.values).mean(axis=1)
+    training = read(files[0], without=["spectra"])
+    screening = task.screen(
+        pipeline, needed.spectra.values, training, held_out, folds, job.settings["unknown"]
+    )
     reading = dict(job.settings["reading"])
     if isinstance(reading.get("panel"), Path):
         reading["panel"] = read_panel(reading["panel"]).drop_attrs().to_dict()
@@ -39,8 +40,8 @@ def run(job: Job) -> None:
         wavelengths=needed.wavelength.values.tolist() if "wavelength" in needed.coords else None,
         lowest=needed.spectra.values.min(axis=0).tolist(),
         highest=needed.spectra.values.max(axis=0).tolist(),
-        brightness=(float(brightness.min()), float(brightness.max())),
         reading=reading,
+        **screening,
         **task.describe_answers(pipeline, samples, repeats[best], held_out),
     )
     save_model(Model(about, pipeline), job.outputs["model"])

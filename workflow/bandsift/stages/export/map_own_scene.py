@@ -10,5 +10,4 @@ def run(job: Job) -> None:
     scene = fetch_public(job.settings["scenes"][0])
     if axes := open_scene(scene["cube"], scene).attrs.get("axes"):
         scene = {**scene, "axes": axes}
-    # The labelled pixels may be a speck in a scene that is mostly something else.
-    predict(job, scene["cube"], job.outputs["folder"] / "map.tif", {**scene, "any_range": True})
+    predict(job, scene["cube"], job.outputs["folder"] / "map.tif", scene)

@@ -9,7 +9,7 @@ from bandsift.prediction.apply import predict_file
 
 OPTIONS = (
     *("white", "dark", "mask", "panel", "saturation", "variable", "wavelengths", "sheet", "unit"),
-    *("axes", "resample", "any_range", "unsure"),
+    *("axes", "resample", "any_range", "unsure", "unknown"),
 )
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from bandsift.files import atomic_path, write_text
 from bandsift.jobs.job import Job
 from bandsift.kernels.threads import thread_count
 from bandsift.prediction.archive import amend_description
+from bandsift.prediction.model import read_description
 from bandsift.report.outlines.base import Outline, Stored, describe_data
 from bandsift.report.page.render import render_page
 from bandsift.report.sections.methods import methods_section, notes_section
@@ -52,6 +53,7 @@ def _outline(job: Job, task: str, module: str) -> Outline:
     stored = Stored(
         paths=lambda name: job.inputs.get(f"{task}_{name}", []),
         load=lambda name: load_all(job, f"{task}_{name}", ESTIMATORS),
+        describe=read_description,
         settings=job.settings,
     )
     return import_module(module).outline(stored)
