@@ -103,9 +103,9 @@ def test_the_users_codes_names_and_colours_are_kept(tmp_path, codes, dtype):
 
 
 def test_no_data_is_never_a_class():
-    assert Codes.beside([1, 2]) == ("uint8", 255, 254)
-    assert Codes.beside([0, 255]) == ("uint8", 254, 253)
-    assert Codes.beside(range(1, 256)) == ("uint16", 65535, 65534)
+    assert Codes.beside([1, 2]) == ("uint8", 255, 254, 253)
+    assert Codes.beside([0, 255]) == ("uint8", 254, 253, 252)
+    assert Codes.beside(range(1, 256)) == ("uint16", 65535, 65534, 65533)
     with pytest.raises(InputError, match="32 bits"):
         Codes.beside([1, 2**40])
 

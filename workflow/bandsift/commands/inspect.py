@@ -129,7 +129,7 @@ def _model(path: Path) -> Iterator[str]:
     else:
         yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"
     if about.unknown_rate is not None:
-        yield f"{about.unknown_name}: set to reject {100 * about.unknown_rate:g}% of genuine samples"
+        yield f"{about.unknown_name}: rejects {100 * about.unknown_rate:g}% of genuine samples"
     made_with = ", ".join(f"{name} {number}" for name, number in about.versions.items())
     yield f"Format {about.format_version}; made with {made_with}"
     yield from about.warnings

@@ -50,8 +50,9 @@ def _left_out(about: Any) -> Iterator[Block]:
     data.insert(0, "class", data.pop("code").map(about.class_names))
     yield Paragraph(
         "To see what it would make of a class that it never saw, each class was left out in turn, "
-        f"with the same {len(about.lowest):,} inputs. On average {SHARE.show(data.rejected.mean())}% "
-        f"of that class was rejected, with an AUROC of {data.auroc.mean():.2f} (0.5 is chance). "
+        f"with the same {len(about.lowest):,} inputs. On average "
+        f"{SHARE.show(data.rejected.mean())}% of that class was rejected, with an AUROC of "
+        f"{data.auroc.mean():.2f} (0.5 is chance). "
         "The rest would pass for a known class. A higher `unknown` rate rejects more, and fewer "
         "bands often see less."
     )
