@@ -110,14 +110,16 @@ def test_no_input_is_ever_replaced(predict, arguments):
     ("arguments", "message"),
     [
         ("model.skops scan.hdr -o scan.img --overwrite", "ends in .tif"),
+        ("model.skops scan.hdr -o <VRTDataset.tif", "Choose another"),
         ("model.skops scan.hdr -o .", "must be a file"),
         ("model.skops scan.hdr -o table.csv/map.tif", "table.csv"),
         ("model.skops absent.hdr -o map.tif", "absent.hdr does not exist"),
         ("absent.skops scan.hdr -o map.tif", "absent.skops cannot be read"),
         ("scene.tif model.skops -o map.tif", "scene.tif is not a bandsift model"),
         ("model.skops model.skops -o out.csv", "model.skops"),
-        ("model.skops scan.hdr --white scan.hdr -o map.tif", "both a white and a dark"),
-        ("model.skops scan.hdr --mask scene.tif -o map.tif", "'mask' has no use"),
+        ("model.skops scan.hdr --dark scan.hdr -o map.tif", "no white one"),
+        ("model.skops scan.hdr --mask scene.tif -o map.tif", "A mask is one band"),
+        ("model.skops table.csv --mask scene.tif -o out.csv", "'mask' has no use"),
     ],
 )
 def test_a_mistake_gives_a_message_and_writes_nothing(predict, arguments, message):

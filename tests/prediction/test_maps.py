@@ -186,3 +186,15 @@ def test_a_coarse_map_of_a_chunked_file_samples_the_whole_map(tmp_path, step, ch
     strips = classify_scene(pipeline, cube, step=step, strip_rows=rows)
     expected = classify_plainly(pipeline, scene)[1].reshape(FIELDS.shape)[::step, ::step]
     np.testing.assert_allclose(np.hstack([strip.confidence for strip in strips]), expected.ravel())
+
+
+def test_what_a_mask_hides_is_no_data_even_in_a_window(tmp_path):
+    model = fit_model(classifier=MultiscaleClassifier(radius=2))
+    kept, scene = np.ones(FIELDS.shape, bool), draw_scene()
+    kept[5:14, 6:11] = False
+    np.save(mask := tmp_path / "mask.npy", kept)
+    holed = map_of(model, write_scene(tmp_path, np.where(kept[..., None], scene, np.nan)))
+    clouded = write_scene(tmp_path, np.where(kept[..., None], scene, 0.45))
+    np.testing.assert_array_equal(map_of(model, clouded, mask=mask), holed)
+    np.testing.assert_array_equal(holed[0] != 255, kept)
+    assert (map_of(model, clouded) != holed)[:, kept].any()

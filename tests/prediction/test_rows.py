@@ -129,12 +129,23 @@ def test_a_raw_tray_gives_a_row_for_each_object(trays, scan):
     assert (folder / "day3/answers.overlay.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_tray_needs_both_its_references(trays):
+def test_a_tray_needs_the_references_that_training_had(trays):
     folder, _, model, references = trays
     with pytest.raises(InputError, match="--white, --dark"):
         predict(model, folder / "day3/tray05.hdr")
-    with pytest.raises(InputError, match="both a white and a dark"):
-        predict(model, folder / "day3/tray05.hdr", white=references["white"])
+    about = model.about.model_copy(update={"reading": {"trained_with_dark": True}})
+    model, white = model._replace(about=about), references["white"]
+    with pytest.raises(InputError, match="has no dark reference"):
+        predict(model, folder / "day3/tray05.hdr", white=white)
+    assert len(predict(model, folder / "day3/tray05.hdr", white=white, dark=False)) == 6
+
+
+def test_a_folder_of_captures_gives_one_table(trays):
+    folder, truth, model, _ = trays
+    answers, truth = predict(model, folder / "day3"), truth[truth.scan.str.startswith("day3")]
+    assert answers.scan.tolist() == ["tray05"] * 6 + ["tray06"] * 6
+    assert answers.predicted.tolist() == truth.label.tolist()
+    assert sorted(p.name for p in folder.glob("answers.overlays/*")) == ["tray05.png", "tray06.png"]
 
 
 def test_a_tray_is_read_as_it_was_in_training(trays):

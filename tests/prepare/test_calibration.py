@@ -215,3 +215,40 @@ def test_real_sediment_core_needs_its_references_cropped(shared):
     clipped = cropped[0].values.max(axis=0) >= 4087  # A tenth of this white is overexposed.
     expected = np.where(clipped, np.nan, plain(raw, *cropped))
     np.testing.assert_allclose(calibrate(raw, *cropped), expected, atol=1e-5)
+
+
+def camera(response, lines=40):
+    """A scene, and noisy counts of it and of both references, for a response (y, x, band)."""
+    rng = np.random.default_rng(1)
+    truth = np.full((lines, 30, 6), 0.3) + 0.4 * (np.arange(30) > 12)[:, None]
+    cubes = (100 + level * response + rng.normal(0, 4, truth.shape) for level in (truth, 1, 0))
+    return truth, [xr.DataArray(c.round().astype("u2"), dims=("y", "x", "band")) for c in cubes]
+
+
+RESPONSES = {
+    "vignetting": 3000 * np.cos(np.linspace(-0.9, 0.9, 40))[:, None, None],
+    "slight slope": np.linspace(2900, 3100, 40)[:, None, None],
+    "pixel gains": np.random.default_rng(0).normal(3000, 60, (40, 30, 6)),
+}
+
+
+@pytest.mark.parametrize("name", RESPONSES)
+def test_a_snapshot_cameras_frames_are_applied_pixel_by_pixel(name):
+    truth, (raw, white, dark) = camera(RESPONSES[name])
+    white[3, 4], white[5, 6, 1], truth[3, 4], truth[5, 6, 1] = 100, 4095, np.nan, np.nan
+    result = calibrate(raw, white, dark)
+    np.testing.assert_allclose(result, truth, atol=0.012)
+    np.testing.assert_array_equal(result[[9, 3], 2:8, ::2], result.values[[9, 3], 2:8, ::2])
+    np.testing.assert_allclose(calibrate(raw, white, dark[:2]), truth, atol=0.012)
+
+
+def test_a_line_scans_white_is_averaged_even_if_it_is_as_long_as_the_scan():
+    _, (raw, white, dark) = camera(np.random.default_rng(0).normal(3000, 100, (30, 6)))
+    grain = np.random.default_rng(2).normal(1, 0.02, (40, 30, 1))
+    white = (white * grain).round()
+    np.testing.assert_allclose(calibrate(raw, white, dark), plain(raw, white, dark), atol=1e-6)
+
+
+def test_without_a_dark_reference(scan):
+    raw, white, _ = scan
+    np.testing.assert_allclose(calibrate(raw, white), raw / white.mean("y"), atol=1e-6)

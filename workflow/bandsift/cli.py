@@ -1,5 +1,6 @@
 """The `bandsift` command. Each subcommand imports what it needs only when it runs."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,10 +18,10 @@ app = typer.Typer(
 )
 
 DataFile = Annotated[
-    Path, typer.Argument(help="A cube, a table or folder of spectra, or a capture sheet.")
+    Path, typer.Argument(help="A cube, table or capture sheet, or a folder of spectra or captures.")
 ]
 Labels = Annotated[
-    str | None, typer.Option(help="A scene's label image or polygons; a table's second file.")
+    str | None, typer.Option(help="A scene's image, polygons or points; a sheet of labels.")
 ]
 Label = Annotated[str | None, typer.Option(help="A table's column of classes.")]
 TARGET_HELP = "A quantity: a column, a field of --labels, or a scene's raster of values."
@@ -33,8 +34,16 @@ Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 Unit = Annotated[str | None, typer.Option(help="The unit of the bands: nm, um or cm-1.")]
 Axes = Annotated[str | None, typer.Option(help="An array's order, such as band,row,column.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model.skops that a run wrote.")]
-White = Annotated[Path | None, typer.Option(help="A raw scan's white reference.")]
-Dark = Annotated[Path | None, typer.Option(help="A raw scan's dark reference.")]
+White = Annotated[
+    Path | None, typer.Option(help="A raw scan's white reference; 'false' keeps raw counts.")
+]
+Dark = Annotated[Path | None, typer.Option(help="A raw scan's dark reference, or 'false'.")]
+Panel = Annotated[
+    str | None, typer.Option(help="The white panel's reflectance: a fraction, or a certificate.")
+]
+Mask = Annotated[
+    Path | None, typer.Option(help="The pixels to keep, as an image or polygons; a tray's objects.")
+]
 Resample = Annotated[
     bool, typer.Option("--resample", help="Interpolate to the model's wavelengths.")
 ]
@@ -97,6 +106,10 @@ def inspect(
     sheet: Sheet = None,
     unit: Unit = None,
     axes: Axes = None,
+    white: White = None,
+    dark: Dark = None,
+    panel: Panel = None,
+    mask: Mask = None,
     picture: Annotated[Path | None, typer.Option(help="Save a quick look as this new PNG.")] = None,
 ) -> None:
     """Show what is read from a file, and every assumption made."""
@@ -119,6 +132,10 @@ def init(
     sheet: Sheet = None,
     unit: Unit = None,
     axes: Axes = None,
+    white: White = None,
+    dark: Dark = None,
+    panel: Panel = None,
+    mask: Mask = None,
     output: Annotated[Path, typer.Option("--output", "-o")] = Path("bandsift.yaml"),
 ) -> None:
     """Write a starter config for a data file."""
@@ -138,7 +155,7 @@ def predict(
     ],
     white: White = None,
     dark: Dark = None,
-    mask: Annotated[Path | None, typer.Option(help="Your own mask of a tray's objects.")] = None,
+    mask: Mask = None,
     unsure: Annotated[
         float | None, typer.Option(min=0, max=1, help="Call a confidence below this 'Unsure'.")
     ] = None,
@@ -191,6 +208,7 @@ def evaluate(
     white: White = None,
     dark: Dark = None,
     unknown: Unknown = None,
+    mask: Mask = None,
     resample: Resample = False,
     any_range: AnyRange = False,
     trusted: Trusted = None,
@@ -222,8 +240,12 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
     )
 
 
-def _given(options: dict[str, object], *others: str) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None and key not in others}
+def _given(options: dict[str, Any], *others: str) -> dict[str, Any]:
+    given = {key: v for key, v in options.items() if v is not None and key not in others}
+    given |= {key: False for key in ("white", "dark") if str(given.get(key)).lower() == "false"}
+    if panel := given.get("panel"):
+        given["panel"] = float(panel) if re.fullmatch(r"\d*\.?\d+", panel) else Path(panel)
+    return given
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.instruments.listing import is_collection, root_of
+from bandsift.io.kinds import is_table
 from bandsift.io.scene import CUBE_KEYS
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.parts import list_some
@@ -38,7 +39,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     targets = _split_targets(settings.pop("target", ()))
     if targets and (settings.keys() & {"label", "field"}):
         raise InputError("Name classes (--label, --field) or a quantity (--target), not both.")
-    if "labels" not in settings and is_collection(path):
+    if "labels" not in settings and is_collection(path) and is_table(path):
         settings |= _find_label_sheet(path, settings)
     found, remark = _survey(path, settings, targets), ""
     if isinstance(found, SpectraTable) and not targets and "label" not in settings:
@@ -56,6 +57,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         if found.cube is None:
             raise InputError(f"{path} is a label image. Name the cube, and give this as --labels.")
         entry = {"cube": path, **_only(settings, "labels", "field", *CUBE_KEYS)}
+        entry |= _only(settings, "white", "dark", "panel", "mask")
         bands, notes = int(found.cube.good.sum()), found.cube.attrs["notes"]
         if found.labels:
             notes = [*notes, *found.labels.notes]
@@ -79,7 +81,8 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         bands, notes = found.spectra.sizes["band"], found.spectra.attrs["notes"]
         labelled = found.label_column is not None
     else:
-        entry = {"captures": path, **_only(settings, "sheet", "sample")}
+        entry = {"captures": path, **_only(settings, "labels", "sheet", "sample")}
+        entry |= _only(settings, "white", "dark", "panel")
         bands, notes, labelled = open_cube(found[0].scan).sizes["band"], [], True
     if targets:
         entry["target"] = targets if len(targets) > 1 else targets[0]
@@ -142,6 +145,8 @@ def _only(settings: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 def _quote(value: object) -> str:
     """JSON strings are YAML too."""
+    if isinstance(value, float):
+        return str(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_quote, value))}]"
     return "false" if str(value).lower() == "false" else json.dumps(str(value), ensure_ascii=False)

@@ -14,6 +14,8 @@ from bandsift.errors import InputError
 from bandsift.evaluation.margins import COVERAGE
 from bandsift.io.table import SpectraTable
 from bandsift.io.trays.captures import Capture
+from bandsift.io.trays.folders import find_scans
+from bandsift.io.trays.listing import NoLabelsError
 
 VALUES_SAMPLED = 20_000_000
 MOST_CLASSES_LISTED = 60
@@ -24,7 +26,10 @@ def inspect_file(path: Path, settings: dict[str, Any], picture: Path | None) -> 
         raise InputError(f"{picture}: name a PNG file that does not exist yet.")
     if path.suffix == ".skops":
         return "\n".join(_model(path))
-    found, target = survey(path, settings), settings.get("target")
+    try:
+        found, target = survey(path, settings), settings.get("target")
+    except NoLabelsError as lack:
+        return "\n".join([str(path), *_folder(path), f"To train on them: {lack}"])
     if settings.keys() & {"label", "target"} or isinstance(found, list):
         check_labels(found, path, target)
     if isinstance(found, Scene):
@@ -92,9 +97,16 @@ def _table(table: SpectraTable, is_quantity: bool) -> Iterator[str]:
     yield from _notes(spectra.attrs["notes"])
 
 
+def _folder(path: Path) -> Iterator[str]:
+    yield f"Captures: {len(scans := find_scans(path))}"
+    for scan, references in list(scans.items())[:MOST_CLASSES_LISTED]:
+        yield f"  {scan.relative_to(path)}, with {', '.join(f.name for f in references.values())}"
+
+
 def _captures(captures: list[Capture], path: Path, target: str | None) -> Iterator[str]:
     raw = sum(capture.white is not None for capture in captures)
-    yield f"Capture sheet: {len(captures)} scans, {raw} with references; every row is in order"
+    kind = "Captures" if path.is_dir() else "Capture sheet"
+    yield f"{kind}: {len(captures)} scans, {raw} with references; every row is in order"
     yield f"Other columns: {', '.join(captures[0].columns) or 'none'}"
     if target:
         yield _quantity(target, tray_values(captures, path, target), "trays or objects")

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from bandsift.commands.survey import Scene, read_scene_labels, survey
 from bandsift.errors import InputError
 from bandsift.io.kinds import is_table
-from bandsift.io.reflectance import open_reflectance, read_tray
+from bandsift.io.reflectance import open_masked, read_tray
 from bandsift.io.table import SpectraTable
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.tables.roles import require_column
 from bandsift.io.trays.captures import Capture, label_objects, name_specimens
+from bandsift.io.trays.folders import find_scans
 from bandsift.model_selection.fields import scene_groups
 from bandsift.model_selection.groups import merge_groups
 from bandsift.model_selection.replicates import describe_replicates, find_replicates
@@ -27,13 +28,9 @@ from bandsift.report.new_data import Answers
 
 
 def predict_labelled(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
-    is_scene = prediction.model.about.trained_on == "scene" and "label" not in settings
-    # A scene's labels are read later, on the cube as it is calibrated.
-    later = (
-        ("labels", "target") if is_scene and not is_table(source, settings.get("variable")) else ()
-    )
-    found = survey(source, {key: value for key, value in settings.items() if key not in later})
-    if isinstance(found, Scene):
+    if not is_table(source, settings.get("variable")) and len(find_scans(source)) < 2:
+        return _of_scene(prediction, source, settings)
+    if isinstance(found := survey(source, settings), Scene):
         return _of_scene(prediction, source, settings)
     if prediction.model.pipeline.radius:
         raise InputError("This model looks at each pixel's neighbours, so it needs a cube.")
@@ -74,9 +71,10 @@ def _of_trays(
     prediction: Prediction, source: Path, captures: list[Capture], settings: dict[str, Any]
 ) -> Answers:
     trays, labels, rows, places, measured = [], [], [], [], []
+    without_dark = {"dark": False} if settings.get("dark") is False else {}
     for capture in captures:
-        files = {key: path for key in ("white", "dark", "mask") if (path := getattr(capture, key))}
-        objects = read_tray(capture.scan, {**prediction.model.about.reading, **files})
+        reading = {**prediction.model.about.reading, **without_dark, **capture.files}
+        objects = read_tray(capture.scan, reading)
         if capture.count not in (None, count := objects.sizes["object"]):
             raise InputError(
                 f"{source}, line {capture.line}: expected {capture.count} objects, found {count}. "
@@ -128,10 +126,8 @@ def _of_rows(
 
 def _of_scene(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
     """The scene is mapped whole, so that the score is that of the map which `predict` writes."""
-    if ("white" in settings) != ("dark" in settings):
-        raise InputError("Calibration needs both a white and a dark reference.")
     names = prediction.model.about.class_names
-    cube = open_reflectance(source, {**prediction.model.about.reading, **settings})
+    cube = open_masked(source, {**prediction.model.about.reading, **settings})
     if (labels := read_scene_labels(cube, settings)) is None:
         raise InputError(f"{source} is a scene. Name its label image or polygons with --labels.")
     positions = np.column_stack([labels.rows, labels.columns])

@@ -17,15 +17,18 @@ from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
 from bandsift.io.labels.values import read_values
 from bandsift.io.mat_contents import MOST_CLASSES_OF_AN_IMAGE
+from bandsift.io.reflectance import open_masked
 from bandsift.io.scene import open_scene
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.cells import read_cells
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.trays.captures import Capture, read_captures
 from bandsift.io.trays.columns import lists_scans
+from bandsift.io.trays.folders import list_scans
 from bandsift.tasks.targets import Quantity, refuse_continuous
 
 TABLE_KEYS = ("label", "target", "sample", "unit", "sheet", "labels", "variable", "wavelengths")
+CAPTURE_KEYS = ("sheet", "target", "labels", "white", "dark")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Scene:
 
 
 def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[Capture]:
+    if len(scans := list_scans(path, settings)) > 1:
+        return _captures(path, settings)
+    path, settings = scans.popitem()
     kind = readable_format(path).name
     if kind == "polygons":
         raise InputError(f"{path} holds polygons. Name the cube, and give this file as --labels.")
@@ -45,7 +51,7 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
         except InputError:
             if kind != "other" or not lists_scans(read_cells(path, settings.get("sheet"))):
                 raise
-        return read_captures(path, sheet=settings.get("sheet"), target=settings.get("target"))
+        return _captures(path, settings)
     try:
         cube = open_scene(path, settings)
     except InputError as no_cube:
@@ -57,6 +63,10 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
             raise no_cube from None
     if cube.sizes["band"] == 1 or (kind == "image" and path.suffix.lower() != ".jp2"):
         return _label_image(path, settings)
+    if settings.get("white") or "mask" in settings:
+        cube = open_masked(path, settings)
+    elif "panel" in settings and settings.get("white") is None:
+        raise InputError(f"{path} has no white reference, so --panel has no use. Give --white.")
     return Scene(cube, read_scene_labels(cube, settings), (cube.sizes["y"], cube.sizes["x"]))
 
 
@@ -102,7 +112,15 @@ def tray_values(captures: list[Capture], path: Path, target: str) -> np.ndarray:
     return parse_values(pd.Series(labels_in(captures), places, name=target), path).to_numpy()
 
 
+def _captures(path: Path, settings: dict[str, Any]) -> list[Capture]:
+    if "mask" in settings:
+        raise InputError("A mask belongs to one scan. Name each in the sheet's column 'mask'.")
+    return read_captures(path, **{key: settings[key] for key in CAPTURE_KEYS if key in settings})
+
+
 def _table(path: Path, settings: dict[str, Any]) -> SpectraTable:
+    if unused := settings.keys() & {"white", "dark", "panel", "mask"}:
+        raise InputError(f"{path} is read as a table, so --{min(unused)} has no use. Leave it out.")
     options = {key: settings[key] for key in TABLE_KEYS if key in settings}
     if str(options.get("sample")).lower() == "false":
         options["sample"] = False

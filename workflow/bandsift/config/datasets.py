@@ -30,12 +30,15 @@ class Dataset(Settings):
 
 
 class Calibration(Settings):
+    white: Literal[False] | File | None = None
+    dark: Literal[False] | File | None = None
     panel: Annotated[float, Field(gt=0, le=1.2)] | File | None = None
     saturation: Positive | None = None
 
 
 class AnyScene(Dataset):
     kind = "scene"
+    mask: File | None = None
     max_pixels: Annotated[int, Field(ge=100)] | None = None
     train_on_test_labels: bool = False
     probability_sample: bool = False
@@ -58,8 +61,6 @@ class Scene(AnyScene, Calibration):
     field: str | None = None
     ignore: Several[str] | None = None
     class_names: dict[str, str] | list[str] | None = None
-    white: File | None = None
-    dark: File | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -75,14 +76,6 @@ class Scene(AnyScene, Calibration):
         if not PurePath(file).suffix:
             raise ValueError(f"name the polygons or points that hold '{file}' as `labels`.")
         return {**given, "labels": file, "target": PurePath(file).stem}
-
-    @model_validator(mode="after")
-    def _references_are_complete(self) -> Self:
-        if (self.white or self.dark or self.panel or self.saturation) and not (
-            self.white and self.dark
-        ):
-            raise ValueError("calibration needs both `white` and `dark`.")
-        return self
 
 
 class Table(Dataset):
@@ -115,6 +108,7 @@ class Objects(Settings):
 class Trays(Dataset, Calibration):
     kind = "trays"
     captures: File
+    labels: File | None = None
     target: Target = None
     sheet: str | None = None
     sample: Literal[False] | str | None = None

@@ -108,8 +108,8 @@ class Prediction(Settings):
     dataset: str
     input: File
     pipeline: str | None = None
-    white: File | None = None
-    dark: File | None = None
+    white: Literal[False] | File | None = None
+    dark: Literal[False] | File | None = None
     mask: File | None = None
     variable: str | None = None
     wavelengths: File | None = None

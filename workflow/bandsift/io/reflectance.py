@@ -5,24 +5,51 @@ from typing import Any
 
 import xarray as xr
 
-from bandsift.io.cubes.cube import open_cube
+from bandsift.errors import InputError
 from bandsift.io.scene import cube_options, open_scene
+from bandsift.io.trays.folders import PREFIXES, one_scan
 from bandsift.io.trays.panel import read_panel
+from bandsift.io.trays.references import exposure_of, open_reference
 from bandsift.prepare.calibration import calibrate
+from bandsift.prepare.derived import apply_mask
 
 
 def open_reflectance(path: Path, settings: dict[str, Any]) -> xr.DataArray:
-    """The cube, calibrated if the settings name references."""
+    """The cube, calibrated if the settings name references or the camera saved them with it."""
+    path, settings = one_scan(Path(path), settings)
     cube, options = open_scene(path, settings), cube_options(settings)
-    if "white" not in settings:
+    if not settings.get("white"):
         return cube
-    white, dark = (open_cube(settings[key], **options) for key in ("white", "dark"))
+    if settings.get("trained_with_dark") and "dark" not in settings:
+        raise InputError(
+            f"{path} has no dark reference, and the model's scans had one. Name it as `dark`, or "
+            "set that to false if this camera subtracts the dark current itself."
+        )
+    files = {role: settings[role] for role in PREFIXES if settings.get(role)}
+    references = {role: open_reference(file, cube, **options) for role, file in files.items()}
     panel = settings.get("panel", 1.0)
     if isinstance(panel, Path):
         panel = read_panel(panel)
     elif isinstance(panel, dict):
         panel = xr.DataArray.from_dict(panel)
-    return calibrate(cube, white, dark, saturation=settings.get("saturation"), panel=panel)
+    of_white, of_scan = exposure_of(files["white"]), exposure_of(path)
+    return calibrate(
+        cube,
+        **references,
+        saturation=settings.get("saturation"),
+        panel=panel,
+        white_exposure=of_white / of_scan if of_white and of_scan else 1,
+    )
+
+
+def open_masked(path: Path, settings: dict[str, Any]) -> xr.DataArray:
+    """As `open_reflectance`, with no data outside the settings' `mask`."""
+    cube = open_reflectance(path, settings)
+    if "mask" not in settings:
+        return cube
+    from bandsift.io.labels.mask import read_scene_mask
+
+    return apply_mask(cube, read_scene_mask(Path(settings["mask"]), cube))
 
 
 def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:

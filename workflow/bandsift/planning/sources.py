@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from bandsift.config.datasets import Combined, Dataset, PublicScene, Table, Trays
+from bandsift.config.datasets import Combined, Dataset, PublicScene, Scene, Table, Trays
 from bandsift.config.study import Study
 from bandsift.datasets.public import find_public
 from bandsift.errors import InputError
 from bandsift.io.formats.companions import files_of
+from bandsift.io.trays.folders import files_behind, one_scan
 from bandsift.jobs.job import Recipe
 
 NOT_FOR_READING = {"scene", "train_on_test_labels", "probability_sample"}
+SCANS = ("cube", "scan", "input")
 
 
 class Sources:
@@ -43,8 +45,19 @@ class Sources:
                 self.faults[f"predictions.{name}"] = str(error)
 
     def recipe(self, entry: str, settings: dict[str, Any]) -> Recipe:
-        """A recipe that reads the files among its settings."""
-        return Recipe(entry, settings, sources=self._checked(settings.values()))
+        """A recipe that reads the files among its settings, and the references of its scans."""
+        files = [
+            file
+            for key, value in settings.items()
+            for file in (files_behind(value, settings) if key in SCANS else [value])
+        ]
+        return Recipe(entry, settings, sources=self._checked(files))
+
+    def has_dark(self, name: str) -> bool:
+        """Whether a dark reference is subtracted from the dataset's scans."""
+        if cube := (settings := self.samples[name].settings).get("cube"):
+            return bool(one_scan(cube, settings)[1].get("dark"))
+        return any("dark" in tray.settings for tray in self.trays.get(name, {}).values())
 
     def _checked(self, values: Iterable[Any]) -> tuple[Path, ...]:
         files = tuple(dict.fromkeys(value for value in values if isinstance(value, Path)))
@@ -65,6 +78,10 @@ class Sources:
                 settings["sample"] = False
         elif isinstance(dataset, Trays):
             return Recipe(entry, self._list_trays(name, dataset))
+        elif isinstance(dataset, Scene):
+            is_raw = one_scan(dataset.cube, settings)[1].get("white") or self._is_made(dataset.cube)
+            if (dataset.panel or dataset.saturation) and not is_raw:
+                raise InputError(f"{entry}: `panel` and `saturation` need a `white` reference.")
         elif isinstance(dataset, Table):
             if not (dataset.label or dataset.target or self._study.needs_labels(name)):
                 settings["labels_optional"] = True
@@ -79,12 +96,12 @@ class Sources:
 
         if self._is_made(dataset.captures) and not dataset.captures.exists():
             raise InputError(f"{dataset.captures} decides the jobs, so it must be made first.")
-        captures = read_captures(dataset.captures, sheet=dataset.sheet, target=dataset.target)
+        options = dataset.model_dump(include={"sheet", "target", "labels", "white", "dark"})
+        captures = read_captures(dataset.captures, **options)
         shared = dataset.model_dump(include={"panel", "saturation", "objects"}, exclude_none=True)
         self.trays[name] = {}
         for capture in captures:
-            files = {key: getattr(capture, key) for key in ("scan", "white", "dark", "mask")}
-            settings = shared | {key: path for key, path in files.items() if path}
+            settings = shared | {"scan": capture.scan, **capture.files}
             self.trays[name][capture.name] = self.recipe(f"datasets.{name}", settings)
         keys = ("name", "labels", "count", "columns")
         rows = [{key: getattr(capture, key) for key in keys} for capture in captures]

@@ -1,6 +1,7 @@
 """A saved model on a new cube, raw tray or table."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,15 @@ from bandsift.blocks import iter_blocks
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.formats.companions import files_of, readable_format
 from bandsift.io.kinds import is_table
-from bandsift.io.reflectance import open_reflectance, read_tray
+from bandsift.io.reflectance import open_masked
 from bandsift.io.scene import CUBE_KEYS
+from bandsift.io.trays.folders import files_behind, list_scans
+from bandsift.io.trays.listing import name_scans
 from bandsift.no_data import is_complete
 from bandsift.prediction.answers import Outcome, writer_for
 from bandsift.prediction.bands import plan_bands
 from bandsift.prediction.model import Model, load_model
-from bandsift.prediction.outputs import check_output, is_map, overlay_beside
+from bandsift.prediction.outputs import check_output, is_map, overlays_beside
 from bandsift.prediction.ranges import check_range
 from bandsift.prediction.scene import Strip, classify_scene
 from bandsift.prediction.screening import Screen, Screened
@@ -29,8 +32,8 @@ from bandsift.report.spreadsheet import write_csv
 
 ROWS_CHECKED = 16
 TABLE_SETTINGS = ("variable", "wavelengths", "sheet", "unit")
-CUBE_SETTINGS = (*CUBE_KEYS, "white", "dark", "panel", "saturation")
-TRAY_SETTINGS = (*CUBE_SETTINGS, "mask", "objects")
+CUBE_SETTINGS = (*CUBE_KEYS, "white", "dark", "panel", "saturation", "mask")
+TRAY_SETTINGS = (*CUBE_SETTINGS, "objects")
 FILE_SETTINGS = ("white", "dark", "mask", "panel", "wavelengths")
 
 
@@ -54,20 +57,24 @@ def predict_file(
     that may be called "Unknown", in place of the model's own.
 
     `reading` says how to read the source:
-    `variable`, `wavelengths` and `unit`; for a table `sheet`; for a cube `axes`; for a raw scan
-    `white`, `dark`, `panel` and `saturation`; and for a tray `mask` and `objects`. `trusted` is
+    `variable`, `wavelengths` and `unit`; for a table `sheet`; for a cube `axes` and `mask`; for a
+    raw scan `white`, `dark`, `panel` and `saturation`; and for a tray `objects`. `trusted` is
     `load_model`'s.
     """
     source, output = Path(source), Path(output)
     reading = {key: value for key, value in reading.items() if value is not None}
     files = {k: Path(v) for k in FILE_SETTINGS if isinstance(v := reading.get(k), str | PathLike)}
-    inputs = [part for path in (source, *files.values()) for part in files_of(path)]
-    check_output(output, inputs if isinstance(model, Model) else [*inputs, Path(model)], overwrite)
+    scans = list(list_scans(source, reading))
+    overlays = overlays_beside(output, name_scans(scans, source))
+    named = [*files_behind(source, reading), *files.values()]
+    inputs = [part for path in named for part in files_of(path)]
+    inputs += [] if isinstance(model, Model) else [Path(model)]
+    check_output(output, inputs, overwrite, overlays.values())
     if not 0 <= (unsure or 0) <= 1:
         raise InputError(f"unsure is {unsure}, but must be a confidence from 0 to 1.")
 
     model = model if isinstance(model, Model) else load_model(model, trusted)
-    readable_format(source)
+    readable_format(scans[0])
     tabular = is_table(source, reading.get("variable"))
     if tabular and is_map(output):
         raise InputError(f"{source} is read as a table, so the output's name must end in .csv.")
@@ -82,7 +89,7 @@ def predict_file(
     # The models spread their own work over threads.
     with threadpool_limits(1, "blas"):
         if is_map(output):
-            job.map_cube(open_reflectance(source, settings), output, strip_rows)
+            job.map_cube(open_masked(source, settings), output, strip_rows)
         elif tabular:
             from bandsift.io.table import load_table
 
@@ -90,12 +97,10 @@ def predict_file(
             job.label_rows(table.spectra, table.columns, source, output)
             job.writer.outcome.warnings = [*model.about.warnings, *table.spectra.attrs["cautions"]]
         else:
-            from bandsift.report.overlay import save_overlay
+            from bandsift.prediction.trays import label_trays
 
-            objects = read_tray(source, settings)
-            columns = objects[["pixels", "row", "column"]].to_dataframe().round(1).reset_index()
-            job.label_rows(objects.spectra, columns, source, output)
-            save_overlay(objects, source.stem, overlay_beside(output))
+            label_rows = partial(job.label_rows, source=source, output=output)
+            label_trays(list_scans(source, settings), overlays, label_rows)
     return job.writer.outcome
 
 
@@ -111,8 +116,6 @@ def _check_settings(reading: dict[str, Any], source: Path, tabular: bool, mappin
     for key in reading:
         if key not in known:
             raise InputError(f"{source}: '{key}' has no use in {job}. {offer_choices(key, known)}")
-    if ("white" in reading) != ("dark" in reading):
-        raise InputError("Calibration needs both a white and a dark reference.")
 
 
 class Prediction:

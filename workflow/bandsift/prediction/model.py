@@ -66,7 +66,10 @@ class Description(BaseModel):
     calibration: Calibration | None = None
     reliability: list[Bin] = []  # of the calibrated confidence
     # How raw scans were read. These are values, never paths: a model cannot point at a file.
-    reading: dict[Annotated[str, Field(pattern="^(panel|saturation|objects)$")], float | dict]
+    reading: dict[
+        Annotated[str, Field(pattern="^(panel|saturation|objects|trained_with_dark)$")],
+        float | dict,
+    ]
     useful: bool | None = None  # the study's verdict, which only its chosen pipeline has
 
     @property

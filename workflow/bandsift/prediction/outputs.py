@@ -31,6 +31,15 @@ def overlay_beside(output: Path) -> Path:
     return output.with_suffix(".overlay.png")
 
 
+def overlays_beside(output: Path, names: list[str]) -> dict[str, Path]:
+    """The overlay of each named scan: NAME.overlay.png, or for several NAME.overlays/SCAN.png."""
+    if output.suffix.lower() != ".csv":
+        return {}
+    if len(names) == 1:
+        return {names[0]: overlay_beside(output)}
+    return {name: output.with_suffix(".overlays") / f"{name}.png" for name in names}
+
+
 def files_replaced(output: Path) -> list[Path]:
     """Every file that writing `output` may replace or delete, starting with `output`."""
     if not is_map(output):
@@ -39,20 +48,25 @@ def files_replaced(output: Path) -> list[Path]:
     return [*images, *(sidecar for image in images for sidecar in sidecars_of(image))]
 
 
-def check_output(output: Path, inputs: Iterable[Path], overwrite: bool) -> None:
+def check_output(
+    output: Path, inputs: Iterable[Path], overwrite: bool, beside: Iterable[Path] = ()
+) -> None:
     if output.is_dir() or not (is_map(output) or output.suffix.lower() == ".csv"):
         raise InputError(
             f"{output}: the output must be a file whose name ends in .tif, for a map, or in .csv, "
             "for a row for each spectrum or object."
         )
+    if is_map(output) and "<VRTDataset" in str(output.absolute()):
+        raise InputError(f"{output}: GDAL takes a path with '<VRTDataset' for XML. Choose another.")
     # The folders on the way may not exist yet, as in new/../scene.tif.
-    written = [path.resolve() for path in files_replaced(output)]
+    written = [path.resolve() for path in dict.fromkeys([*files_replaced(output), *beside])]
+    written = [path for path in written if path.exists()]
     for path in inputs:
-        if path.exists() and any(other.exists() and other.samefile(path) for other in written):
+        if path.exists() and any(other.samefile(path) for other in written):
             raise InputError(
                 f"Writing {output} would replace {path}, which is an input. Choose another name."
             )
-    if not overwrite and (existing := [str(path) for path in written if path.exists()]):
+    if not overwrite and (existing := list(map(str, written))):
         raise InputError(
             f"Writing {output} would replace what already exists: {', '.join(existing)}. "
             "Choose another name, or pass --overwrite."

@@ -4,17 +4,20 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendArray
-from xarray.core import indexing
 
 from bandsift.errors import InputError
+from bandsift.prepare.derived import DerivedValues
 from bandsift.prepare.references import (
     Reference,
     Scaling,
     check_plausible,
     clipping_range,
     find_dead,
+    is_snapshot,
+    least_response,
+    no_dark,
     read_reference,
+    strongest_bands,
 )
 
 BRIGHTEST_PANEL = 1.2
@@ -24,61 +27,82 @@ PANEL_MARGIN_NM = 10  # How far past its ends a panel's curve is held level.
 def calibrate(
     raw: xr.DataArray,
     white: xr.DataArray,
-    dark: xr.DataArray,
+    dark: xr.DataArray | None = None,
     *,
     saturation: float | None = None,
     panel: float | xr.DataArray = 1.0,
+    white_dark: xr.DataArray | None = None,
+    white_exposure: float = 1.0,
 ) -> xr.DataArray:
     """Reflectance = panel · (raw − dark)/(white − dark), as a lazy cube (y, x, band).
 
-    The references are averaged over their lines. `panel` is the white's own reflectance: a
-    fraction, or a curve over `wavelength`. Dead sensor elements and counts of `saturation` or
-    more become NaN. Without `saturation`, counts at the top of the camera's range do; that range
-    is the smallest of 8, 10, 12, 14 and 16 bits that holds the white reference. Counts are the
-    stored numbers, before any scaling that a header asks for.
+    A line-scan camera's references are averaged over their lines. A snapshot camera's, which have
+    the scan's size and differ from line to line, are applied pixel by pixel. Without `dark`, the
+    camera is taken to have subtracted it. `panel` is the white's own reflectance: a fraction, or
+    a curve over `wavelength`. `white_exposure` is the white's exposure time over the scan's, and
+    `white_dark` a dark with the white's exposure.
+
+    Dead sensor elements and counts of `saturation` or more become NaN. Without `saturation`,
+    counts at the top of the camera's range do; that range is the smallest of 8, 10, 12, 14 and 16
+    bits that holds the white reference. Counts are the stored numbers, before any scaling that a
+    header asks for.
     """
     if raw.dims != ("y", "x", "band"):
         raw = raw.transpose("y", "x", "band")
-    source = raw.attrs.get("source", "The scan")
-    lit, unlit = read_reference(white, "white", raw), read_reference(dark, "dark", raw)
-    factors = _panel_factors(panel, raw, source)
+    lit = read_reference(white, "white", raw)
+    unlit = no_dark(lit) if dark is None else read_reference(dark, "dark", raw)
+    under = unlit if white_dark is None else read_reference(white_dark, "white's dark", raw)
+    factors = _panel_factors(panel, raw, raw.attrs.get("source", "The scan"))
     clipped = clipping_range(lit, saturation)
-    response = lit.mean - unlit.mean
+    response = lit.mean - under.mean
     saturated = lit.highest >= clipped[0]
     dead = find_dead(response) & ~saturated
-    gain = np.divide(
-        factors, response, out=np.full(response.shape, np.nan), where=~dead & ~saturated
-    )
+    scale = np.broadcast_to(factors * white_exposure, raw.sizes["band"])
+    limits = _in_values(clipped, Scaling.of(raw))
 
-    values = Calibrated(raw.variable, unlit.mean, gain, _in_values(clipped, Scaling.of(raw)))
-    cube = raw.copy(deep=False, data=indexing.LazilyIndexedArray(values))
-    check_plausible(cube, lit, unlit, saturated, clipped[0])
-    # How the counts were packed no longer applies, but how the file is best read does.
-    cube.encoding = {"preferred_chunks": raw.encoding.get("preferred_chunks", {})}
+    values: DerivedValues
+    if is_snapshot(lit, raw, strongest_bands(response, saturated)):
+        lit_limit = _in_values(clipped, lit.scaling)[0]
+        values = _ByPixel(raw.variable, lit, unlit, under, scale, limits, lit_limit)
+        saturated = lit.mean >= lit_limit
+        masked = (
+            "The references are full frames, and are applied pixel by pixel. Pixels that are dead "
+            "or saturated in the white reference are masked."
+        )
+    else:
+        usable = ~dead & ~saturated
+        gain = np.divide(scale, response, out=np.full(response.shape, np.nan), where=usable)
+        values = _ByColumn(raw.variable, unlit.mean, gain, limits)
+        masked = (
+            f"Of {gain.size} sensor elements, {dead.sum()} dead and {saturated.sum()} saturated in "
+            "the white reference are masked."
+        )
+    cube = values.in_place_of(raw)
+    check_plausible(cube, lit, under, saturated, clipped[0])
+    used = " and ".join(dict.fromkeys(map(_describe, (lit, unlit, under))))
     notes = [
-        f"Calibrated with {_describe(lit)} and {_describe(unlit)}; the panel's reflectance is "
+        f"Calibrated with {used}; the panel's reflectance is "
         + (
             f"{panel:g}." if np.ndim(panel) == 0 else f"{factors.min():.3g} to {factors.max():.3g}."
         ),
-        f"Of {gain.size} sensor elements, {dead.sum()} dead and {saturated.sum()} saturated in "
-        "the white reference are masked.",
+        masked,
         _describe_clipping(*clipped),
     ]
+    if white_exposure != 1:
+        notes.append(
+            f"The white's exposure is {white_exposure:.3g} times the scan's, and is scaled."
+        )
     cube.attrs = raw.attrs | {"notes": [*raw.attrs.get("notes", []), *notes]}
     return cube
 
 
-class Calibrated(BackendArray):
-    """(raw − dark) · gain for whichever part of the scan is read; NaN where `raw` is `clipped`.
-
-    `clipped` (2, band) holds the lowest and the highest saturated value of each band.
-    """
+class _ByColumn(DerivedValues):
+    """(raw − dark) · gain, with one dark and gain (x, band) for all lines."""
 
     def __init__(
         self, raw: xr.Variable, dark: np.ndarray, gain: np.ndarray, clipped: np.ndarray
     ) -> None:
-        self.raw = raw
-        self.shape, self.dtype = raw.shape, np.result_type(raw.dtype, np.float32)
+        super().__init__(raw)
         self.clipped = clipped.astype(self.dtype)
         self._by_pixel = np.array([dark, gain], self.dtype, order="C")
         self._by_band = self._by_pixel.swapaxes(1, 2).copy().swapaxes(1, 2)
@@ -88,24 +112,47 @@ class Calibrated(BackendArray):
         dark, gain = self._by_band if counts.strides[1] < counts.strides[2] else self._by_pixel
         return dark, gain
 
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
-        support = indexing.IndexingSupport.OUTER
-        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
-
-    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        single = tuple(axis for axis, part in enumerate(key) if isinstance(part, int | np.integer))
-        rows, columns, bands = ([part] if axis in single else part for axis, part in enumerate(key))
-        return self.apply(self.raw[rows, columns, bands].values, columns, bands).squeeze(single)
-
-    def apply(self, counts: np.ndarray, columns: Any, bands: Any) -> np.ndarray:
-        """Calibrate counts (y, x, band) that were read from these columns and bands."""
+    def compute(self, counts: np.ndarray, rows: Any, columns: Any, bands: Any) -> np.ndarray:
         dark, gain = (table[columns][:, bands] for table in self._tables_like(counts))
         values = np.subtract(counts, dark, dtype=self.dtype)
         values *= gain
-        low, high = self.clipped[:, bands]
-        if counts.size and not counts.max() < low.min():
-            np.copyto(values, np.nan, where=(counts >= low) & (counts <= high))
-        return values
+        return _blank_clipped(values, counts, self.clipped[:, bands])
+
+
+class _ByPixel(DerivedValues):
+    """Each pixel with its own white and dark, which are read along with it."""
+
+    def __init__(
+        self,
+        raw: xr.Variable,
+        white: Reference,
+        dark: Reference,
+        white_dark: Reference,
+        scale: np.ndarray,
+        clipped: np.ndarray,
+        white_limit: np.ndarray,
+    ) -> None:
+        super().__init__(raw)
+        self.white, self.dark, self.white_dark = white, dark, white_dark
+        self.scale, self.clipped = scale.astype(self.dtype), clipped.astype(self.dtype)
+        self.white_limit, self.least = white_limit, least_response(white.mean - white_dark.mean)
+
+    def compute(self, counts: np.ndarray, rows: Any, columns: Any, bands: Any) -> np.ndarray:
+        white, dark = self.white.at(rows, columns, bands), self.dark.at(rows, columns, bands)
+        under = dark if self.white_dark is self.dark else self.white_dark.at(rows, columns, bands)
+        response = np.subtract(white, under, dtype=self.dtype)
+        response[~(response > self.least[bands]) | (white >= self.white_limit[bands])] = np.nan
+        values = np.subtract(counts, dark, dtype=self.dtype)
+        values *= self.scale[bands] / response
+        return _blank_clipped(values, counts, self.clipped[:, bands])
+
+
+def _blank_clipped(values: np.ndarray, counts: np.ndarray, clipped: np.ndarray) -> np.ndarray:
+    """`clipped` (2, band) holds the lowest and the highest saturated count of each band."""
+    low, high = clipped
+    if counts.size and not counts.max() < low.min():
+        np.copyto(values, np.nan, where=(counts >= low) & (counts <= high))
+    return values
 
 
 def _in_values(clipped: tuple[float, float], scaling: Scaling) -> np.ndarray:
@@ -139,7 +186,9 @@ def _panel_factors(panel: float | xr.DataArray, raw: xr.DataArray, source: str) 
 
 
 def _describe(reference: Reference) -> str:
-    return f"{reference.name} ({len(reference.line_means)} lines)"
+    if not (lines := len(reference.line_means)):
+        return f"{reference.name}, as if the camera had subtracted it"
+    return f"{reference.name} ({lines} line{'s' * (lines > 1)})"
 
 
 def _describe_clipping(low: float, high: float) -> str:

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.datasets.public import fetch_public
-from bandsift.io.reflectance import open_reflectance
+from bandsift.io.reflectance import open_masked
 from bandsift.surroundings import Surroundings
 from bandsift.tasks.samples import positions_of
 
@@ -43,7 +43,7 @@ class Scenes:
     def open(self, bands: NDArray) -> Mosaic:
         numbers = np.atleast_2d(self.samples.get("member_band", self.samples.band))[:, bands]
         cubes = [
-            open_reflectance(scene["cube"], scene).sel(band=own)
+            open_masked(scene["cube"], scene).sel(band=own)
             for scene, own in zip(map(fetch_public, self.settings), numbers, strict=True)
         ]
         return Mosaic(cubes, np.atleast_1d(self.samples.get("member_top", 0)))

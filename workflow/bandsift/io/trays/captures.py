@@ -5,14 +5,17 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.formats.companions import DATA_SUFFIXES
 from bandsift.io.tables.cells import NUMBER, Row, fold_name, read_cells, to_float
 from bandsift.io.trays.columns import find_columns
+from bandsift.io.trays.folders import References, find_scans, one_scan
+from bandsift.io.trays.listing import list_folder, place_of
 
 MAX_CAPTURES = 20_000
 MAX_FAULTS_SHOWN = 100
@@ -23,6 +26,13 @@ FILE_ROLES = ("scan", "white", "dark", "mask")
 Fault = tuple[int, str]  # A line of the sheet, and what is wrong on it.
 # From a label cell, the stated count and a list to add faults to, the cell's labels.
 Splitter = Callable[[str, str, list[str]], tuple[str, ...]]
+
+
+class Usual(NamedTuple):
+    """References for the rows that name none: the dataset's, and those in a folder of captures."""
+
+    given: dict[str, Any]
+    saved: dict[Path, References]
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,12 @@ class Capture:
     columns: dict[str, str]  # The sheet's other columns, under their headers as written.
     line: int
 
+    @property
+    def files(self) -> dict[str, Any]:
+        """The settings that read this scan. Its references are settled, so none are looked for."""
+        named = {role: file for role in ("dark", "mask") if (file := getattr(self, role))}
+        return {"white": self.white or False, **named}
+
 
 def label_objects(labels: Sequence[str], count: int) -> list[str]:
     """A label for each of a tray's objects, from a capture's `labels`."""
@@ -51,23 +67,45 @@ def name_specimens(tray: str, values: Sequence[str], count: int) -> list[str]:
 
 
 def read_captures(
-    path: str | Path, *, sheet: str | None = None, target: str | None = None, check: bool = True
+    path: str | Path,
+    *,
+    sheet: str | None = None,
+    target: str | None = None,
+    check: bool = True,
+    labels: str | Path | None = None,
+    white: str | Path | bool | None = None,
+    dark: str | Path | bool | None = None,
 ) -> list[Capture]:
     """Read a CSV or XLSX capture sheet, and report all its faults in one InputError.
 
     Paths start at the sheet's folder. `check=False` still requires the files to exist, but does
     not open their headers. With `target`, the labels are that column's values, still as text.
+    `white` and `dark` serve the scans for which the sheet names none.
+
+    `path` may be a folder of a camera's captures. Their classes are then in the sheet `labels`,
+    or are the names of the folders that hold them.
     """
     path = Path(path).expanduser()
-    roles, others, rows = find_columns(path, read_cells(path, sheet), target)
+    folder = path if path.is_dir() else path.parent
+    usual = Usual({"white": white, "dark": dark}, find_scans(path))
+    if path.is_dir():
+        cells = list_folder(
+            path, list(usual.saved), Path(labels) if labels else None, sheet, target
+        )
+        path = Path(labels or path)
+    elif labels:
+        raise InputError(f"{path} is a capture sheet, which holds its own labels. Remove `labels`.")
+    else:
+        cells = read_cells(path, sheet)
+    roles, others, rows = find_columns(path, cells, target)
     if not 0 < len(rows) <= MAX_CAPTURES:
         raise InputError(f"{path} lists {len(rows)} scans. It must list 1 to {MAX_CAPTURES}.")
 
     faults: list[Fault] = []
     split = _split_values if target else _split_classes
-    read = [_read_row(row, roles, others, path.parent, split, faults) for row in rows]
+    read = [_read_row(row, roles, others, folder, usual, split, faults) for row in rows]
     captures = [capture for capture in read if capture]
-    faults += _repeats(captures) + _spelling_faults(captures)
+    faults += _repeats(captures) + _spelling_faults(captures) + _lacking_darks(captures)
     if check:
         from bandsift.io.trays.headers import header_faults
 
@@ -95,6 +133,7 @@ def _read_row(
     roles: dict[str, int],
     others: dict[str, int],
     folder: Path,
+    usual: Usual,
     split: Splitter,
     faults: list[Fault],
 ) -> Capture | None:
@@ -113,13 +152,16 @@ def _read_row(
     files = {role: _find_file(role, text, folder, found) for role, text in named.items()}
     if "scan" not in named:
         found.append("no scan is named. Name one, or remove the row.")
-    if ("white" in named) != ("dark" in named):
-        has, lacks = ("white", "dark") if "white" in named else ("dark", "white")
-        found.append(f"there is a {has} reference but no {lacks} one. Give both, on every row.")
     first_role: dict[Path, str] = {}
     for role, file in files.items():
         if file and (first := first_role.setdefault(_identity(file), role)) != role:
             found.append(f"{named[role]} is both the {first} and the {role}. Correct one of them.")
+    if files.get("scan") and all(files.values()):
+        try:
+            files |= _settle_references(files, usual, "white" in roles)
+        except InputError as error:
+            found.append(str(error))
+            files["scan"] = None
     labels = split(given["label"], given.get("count", ""), found)
     count = _read_count(labels, given["label"], given.get("count", ""), found)
 
@@ -139,6 +181,32 @@ def _read_row(
     )
 
 
+def _settle_references(files: Mapping[str, Any], usual: Usual, has_column: bool) -> dict[str, Any]:
+    """The row's own references, else the dataset's, else those that the camera saved."""
+    given = {role: file for role, file in usual.given.items() if file is not None}
+    settings = {**usual.saved.get(files["scan"], {}), **given, **files}
+    if "white" not in settings and "dark" not in given | dict(files):
+        settings.pop("dark", None)
+    # A file with an empty cell for its white is already reflectance.
+    if has_column and files["scan"].is_file() and not settings.keys() & {"white", "dark"}:
+        settings["white"] = False
+    scan, settings = one_scan(files["scan"], settings)
+    if scan.is_dir():
+        raise InputError(f"the scan {scan} is a folder with no references in it. Name a file.")
+    return {
+        "scan": scan,
+        "white": settings.get("white") or None,
+        "dark": settings.get("dark") or None,
+    }
+
+
+def _lacking_darks(captures: list[Capture]) -> list[Fault]:
+    if not any(capture.dark for capture in captures):
+        return []
+    fault = "there is a white reference but no dark one, which other scans have. Give it."
+    return [(capture.line, fault) for capture in captures if capture.white and not capture.dark]
+
+
 def _is_filled(text: str) -> bool:
     return text.casefold() not in (*BLANKS, "na", "none")
 
@@ -153,7 +221,7 @@ def _find_file(role: str, text: str, folder: Path, faults: list[str]) -> Path | 
     try:
         for part in Path(text.replace("\\", "/")).expanduser().parts:
             file = file / part if (file / part).exists() else _same_name(file, part)
-        if not file.is_file():
+        if not file.is_file() and role != "scan":
             raise InputError("it is a folder. Name a file in it.")
     except (InputError, OSError, RuntimeError) as error:
         faults.append(f"the {role} {text}: {error}")
@@ -230,8 +298,7 @@ def _read_count(labels: tuple[str, ...], text: str, stated: str, faults: list[st
 
 def _name_from_path(scan: Path, folder: Path) -> str:
     """'day1_tray3' for day1/tray3.hdr, since cameras reuse file names from folder to folder."""
-    place = Path(os.path.relpath(scan, folder)).with_suffix("")
-    return "_".join(dict.fromkeys(part for part in place.parts if part != ".."))
+    return "_".join(place_of(scan, folder))
 
 
 def _safe_name(text: str) -> str:

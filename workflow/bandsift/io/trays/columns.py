@@ -19,6 +19,7 @@ HEADERS = {
         "(raw|raw scan|raw data|cube|capture)" + _FILE,
         "(image|hsi|data)" + _FILE,
         "file|file ?name|file ?path|path|hdr",
+        "(scan |capture )?(folder|directory)",
     ],
     "white": ["white" + _REFERENCE, "(ref|reference) white|white (panel|tile)"],
     "dark": ["dark( ?current)?" + _REFERENCE, "black" + _REFERENCE, "(ref|reference) dark"],

@@ -11,6 +11,7 @@ import xarray as xr
 from bandsift.errors import InputError
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.trays.mask import read_mask
+from bandsift.io.trays.references import open_reference
 from bandsift.preprocessing.band_matching import band_mismatch, reference_mismatch
 
 if TYPE_CHECKING:
@@ -24,12 +25,10 @@ def header_faults(captures: "list[Capture]") -> "list[Fault]":
     faults = []
     cubes: dict[Path, xr.DataArray] = {}
     for capture in captures:
-        for file in capture.scan, capture.white, capture.dark:
-            try:
-                if file and file not in cubes:
-                    cubes[file] = open_cube(file)
-            except InputError as error:
-                faults.append((capture.line, str(error)))
+        try:
+            cubes[capture.scan] = open_cube(capture.scan)
+        except InputError as error:
+            faults.append((capture.line, str(error)))
 
     opened = [capture for capture in captures if capture.scan in cubes]
     if not opened:
@@ -38,8 +37,15 @@ def header_faults(captures: "list[Capture]") -> "list[Fault]":
     axes = [_axis(cubes[capture.scan]) for capture in opened]
     usual = opened[axes.index(Counter(axes).most_common(1)[0][0])]
     some_raw = any(capture.white or capture.dark for capture in captures)
+    # Thousands of scans may share a reference, which is checked once for each shape of scan.
+    checked: dict[tuple[object, ...], str | None] = {}
     for capture in opened:
-        found = _row_faults(capture, usual, cubes, some_raw)
+        found, scan = list(_row_faults(capture, usual, cubes, some_raw)), cubes[capture.scan]
+        for role, file in ("white", capture.white), ("dark", capture.dark):
+            key = role, file, scan.sizes["x"], _axis(scan), scan.attrs.get("transform")
+            if file and key not in checked:
+                checked[key] = _reference_fault(file, role, scan)
+            found += filter(None, [checked.get(key)])
         faults += [(capture.line, fault) for fault in found]
     return faults
 
@@ -48,13 +54,17 @@ def _axis(cube: xr.DataArray) -> bytes:
     return cube.coords.get("wavelength", cube.band).values.tobytes()
 
 
+def _reference_fault(file: Path, role: str, scan: xr.DataArray) -> str | None:
+    try:
+        return reference_mismatch(open_reference(file, scan), role, scan)
+    except InputError as error:
+        return str(error)
+
+
 def _row_faults(
     capture: "Capture", usual: "Capture", cubes: dict[Path, xr.DataArray], some_raw: bool
 ) -> Iterator[str]:
     scan, other = cubes[capture.scan], cubes[usual.scan]
-    for role, file in ("white", capture.white), ("dark", capture.dark):
-        if file in cubes and (fault := reference_mismatch(cubes[file], role, scan)):
-            yield fault
     if fault := band_mismatch(scan, "the scan", other, f"that on line {usual.line}"):
         yield f"{fault}. One dataset takes one set of bands: give the others their own sheet."
     elif ("wavelength" in scan.coords) != ("wavelength" in other.coords):

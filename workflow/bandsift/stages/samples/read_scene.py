@@ -12,7 +12,7 @@ from bandsift.io.cubes.samples import extract_samples
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
 from bandsift.io.labels.values import read_values
-from bandsift.io.reflectance import open_reflectance
+from bandsift.io.reflectance import open_masked
 from bandsift.jobs.job import Job
 from bandsift.model_selection.fields import scene_groups
 from bandsift.model_selection.folds import cap_samples
@@ -27,7 +27,7 @@ MOST_VALUES = 25_000_000
 
 def run(job: Job) -> None:
     scene = fetch_public(job.settings)
-    cube = open_reflectance(scene["cube"], scene)
+    cube = open_masked(scene["cube"], scene)
     label_maps = [
         _read(scene[key], cube, scene) for key in ("labels", "test_labels") if key in scene
     ]

@@ -5,7 +5,7 @@ import numpy as np
 from bandsift.datasets.public import fetch_public
 from bandsift.io.cubes.samples import extract_samples
 from bandsift.io.labels.types import Labels
-from bandsift.io.reflectance import open_reflectance
+from bandsift.io.reflectance import open_masked
 from bandsift.jobs.job import Job
 from bandsift.stages.samples.read_scene import save_scene_samples
 
@@ -14,10 +14,11 @@ MOST_PIXELS = 25_000
 
 def run(job: Job) -> None:
     scene = fetch_public(job.settings["scenes"][0])
-    cube = open_reflectance(scene["cube"], scene)
-    total = cube.sizes["y"] * cube.sizes["x"]
+    cube = open_masked(scene["cube"], scene)
+    inside = np.flatnonzero(cube.in_mask) if "in_mask" in cube.coords else None
+    total = cube.sizes["y"] * cube.sizes["x"] if inside is None else len(inside)
     drawn = np.random.default_rng(0).choice(total, min(total, MOST_PIXELS), replace=False)
-    rows, columns = np.divmod(drawn, cube.sizes["x"])
+    rows, columns = np.divmod(drawn if inside is None else inside[drawn], cube.sizes["x"])
     pixels = Labels(rows, columns, np.ones_like(drawn), names={1: ""}, source="the random sample")
     samples = extract_samples(cube, pixels)
     samples.attrs["notes"] = [

@@ -1,0 +1,130 @@
+"""A camera's own folders: which files are scans, and which are their references.
+
+Only names are looked at, so the Snakefile can import this.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from bandsift.errors import InputError
+from bandsift.io.formats.companions import find_beside
+
+# Specim's WHITEDARKREF is the dark that goes with a white of another exposure.
+PREFIXES = {"white_dark": "WHITEDARKREF_", "white": "WHITEREF_", "dark": "DARKREF_"}
+CUBE_SUFFIXES = (".hdr", ".tif", ".tiff", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".nc")
+REFERENCE = re.compile(r"(white[-_ ]?dark|white|dark|black)([-_ ]?(?:ref(?:erence)?|current))?")
+# What a camera's software, or its user, makes from a scan and keeps beside it.
+PRODUCT = re.compile(
+    r"(^|[-_ ])(refl(ectance)?|calibrated|radiance|rd|rf|rgb|masks?|labels?|gt(map)?)([-_ ]|$)"
+)
+DEEPEST = 4
+
+References = dict[str, Path]
+
+
+def find_scans(folder: Path) -> dict[Path, References]:
+    """The scans in and below a folder that have references beside them. Empty for a file."""
+    scans: dict[Path, References] = {}
+    for place, below, names in os.walk(folder):
+        depth = len(Path(place).relative_to(folder).parts)
+        below[:] = sorted(name for name in below if depth < DEEPEST and name[0] != ".")
+        files = [Path(place, n) for n in sorted(names) if n.lower().endswith(CUBE_SUFFIXES)]
+        scans.update(_pair([file for file in files if file.name[0] != "."]))
+    return scans
+
+
+def list_scans(path: Path, settings: Mapping[str, Any]) -> dict[Path, dict[str, Any]]:
+    """Each scan that a file or a camera's folder stands for, and `settings` with its references.
+
+    References that `settings` name come first, and `false` there asks for none.
+    """
+    scans = find_scans(path) or {path: _named_after(path, path.stem)}
+    return {scan: _add_references(scan, found, settings) for scan, found in scans.items()}
+
+
+def one_scan(path: Path, settings: Mapping[str, Any]) -> tuple[Path, dict[str, Any]]:
+    if len(scans := list_scans(path, settings)) > 1:
+        raise InputError(
+            f"{path} holds {len(scans)} scans, and one is needed here. Name the folder or the "
+            f"file of one, such as {next(iter(scans))}."
+        )
+    return scans.popitem()
+
+
+def files_behind(path: Path, settings: Mapping[str, Any]) -> list[Path]:
+    """The scans that a file or folder stands for, and all their references."""
+    return [
+        file
+        for scan, own in list_scans(path, settings).items()
+        for file in (scan, *filter(None, map(own.get, PREFIXES)))
+    ]
+
+
+def _add_references(scan: Path, found: References, settings: Mapping[str, Any]) -> dict[str, Any]:
+    others = {key: value for key, value in settings.items() if key not in PREFIXES}
+    if settings.get("white") is False:
+        return {**others, "white": False}
+    given: dict[str, Any] = {r: Path(settings[r]) for r in ("white", "dark") if settings.get(r)}
+    if not (white := (found | given).get("white")):
+        if given:
+            raise InputError(f"{scan} has a dark reference but no white one. Name it as `white`.")
+        return others
+    references = {role: file for role, file in (found | given).items() if role != "white_dark"}
+    if settings.get("dark") is False:
+        return {**others, "white": white, "dark": False}
+    prefix, _, stem = white.stem.partition("_")
+    own = _named_after(white, stem) if f"{prefix.upper()}_" == PREFIXES["white"] else {}
+    return others | references | {role: own[role] for role in own.keys() & {"white_dark"}}
+
+
+def _named_after(file: Path, stem: str) -> References:
+    """The references that Specim's software names after a scan, whatever its data file's suffix."""
+    if not file.is_file():
+        return {}
+    found = {
+        role: find_beside(file, f"{prefix}{stem}.hdr", f"{prefix}{stem}{file.suffix}")
+        for role, prefix in PREFIXES.items()
+    }
+    return {role: files[0] for role, files in found.items() if files}
+
+
+def _pair(files: list[Path]) -> Iterator[tuple[Path, References]]:
+    """The scans among one folder's files. A reference named after no scan serves them all."""
+    # A TIFF may have an ENVI header of the same name.
+    stems = {file.stem.casefold(): file for file in reversed(files)}
+    own: dict[str, References] = {}
+    shared: dict[str, list[Path]] = {}
+    for stem, file in sorted(stems.items()):
+        role, scan = _role_of(stem, stems)
+        if role and scan:
+            own.setdefault(scan, {})[role] = file
+        elif role:
+            shared.setdefault(role, []).append(file)
+    references = set(chain(*shared.values(), *(found.values() for found in own.values())))
+    suffixes = {file.suffix.lower() for file in references}
+    for stem, file in sorted(stems.items()):
+        is_other = PRODUCT.search(stem) or file.suffix.lower() not in suffixes
+        if file in references or (is_other and stem not in own):
+            continue
+        found = own.get(stem, {})
+        for role, choices in shared.items():
+            if role not in found and len(choices) > 1:
+                raise InputError(
+                    f"{file}: its {role} reference could be {choices[0].name} or "
+                    f"{choices[1].name}. Name the scan's file, and its `white` and `dark`."
+                )
+        yield file, {role: choices[0] for role, choices in shared.items()} | found
+
+
+def _role_of(stem: str, stems: Mapping[str, Path]) -> tuple[str | None, str | None]:
+    """Which reference a file is, and the scan that it is named after. 'white_grapes' is none."""
+    for match in REFERENCE.finditer(stem):
+        rest = (stem[: match.start()] + stem[match.end() :]).strip("-_ ")
+        if match[2] or not rest or rest in stems:
+            role = "white_dark" if len(match[1]) > 5 else match[1].replace("black", "dark")
+            return role, rest if rest in stems else None
+    return None, None

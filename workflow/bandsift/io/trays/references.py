@@ -1,0 +1,78 @@
+"""White and dark references as cameras save them, laid out like the scan that they calibrate."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bandsift.errors import InputError
+from bandsift.io.cubes.cube import open_cube
+from bandsift.io.cubes.open_raster import open_raster
+from bandsift.io.formats.companions import envi_pair, identify
+from bandsift.io.formats.envi_header import read_header
+from bandsift.io.formats.registry import ENVI
+
+
+def open_reference(path: Path, scan: xr.DataArray, **options: Any) -> xr.DataArray:
+    """A cube or a single frame as (y, x, band), in the scan's order of bands and its columns."""
+    try:
+        reference = open_cube(path, **options)
+    except InputError:
+        if (frame := _open_frame(path, scan)) is None:
+            raise
+        return frame
+    if reference.sizes["band"] == 1 < scan.sizes["band"]:
+        frame = _open_frame(path, scan)
+        return reference if frame is None else frame
+    if "wavelength" not in reference.coords and reference.sizes["band"] == scan.sizes["band"]:
+        reference = reference.sel(band=scan.band.values)
+    return _crop_like(reference, scan)
+
+
+def exposure_of(path: Path) -> float | None:
+    """The integration time in a Specim header."""
+    if identify(path) is not ENVI:
+        return None
+    return read_header(envi_pair(path)[0]).number("tint")
+
+
+def _open_frame(path: Path, scan: xr.DataArray) -> xr.DataArray | None:
+    """One readout of a line-scan sensor, saved as columns by bands or the reverse."""
+    try:
+        raster = open_raster(path, None, 2)
+    except InputError:
+        return None
+    if raster.shape[2] != 1:
+        return None
+    shape, wanted = raster.shape[:2], (scan.sizes["x"], scan.sizes["band"])
+    if sorted(shape) != sorted(wanted):
+        raise InputError(
+            f"{path} is one frame of {shape[0]} x {shape[1]} values, and the scan has {wanted[0]} "
+            f"columns and {wanted[1]} bands. Use references with the scan's own binning and crop."
+        )
+    if shape[0] == shape[1]:
+        raise InputError(
+            f"{path} is one square frame, so its columns cannot be told from its bands. Save it "
+            "as a cube of one line: 1 x columns x bands."
+        )
+    stored = raster.read(slice(0, shape[0]), slice(0, shape[1]), np.arange(1))
+    values = stored * np.float64(raster.gain) + raster.offset
+    if (missing := raster.missing(stored)) is not None:
+        values[missing] = np.nan
+    frame = values[..., 0] if shape == wanted else values[..., 0].T
+    attrs = {"source": str(path), "stored_dtype": stored.dtype.name}
+    return xr.DataArray(frame[None, :, scan.band.values - 1], dims=scan.dims, attrs=attrs)
+
+
+def _crop_like(reference: xr.DataArray, scan: xr.DataArray) -> xr.DataArray:
+    """A scan that was cropped in R or a GIS keeps its place on the sensor as its coordinates."""
+    grids = [cube.attrs.get("transform") for cube in (reference, scan)]
+    if None in grids or "crs" in scan.attrs or grids[0][:2] != grids[1][:2] or grids[0][0] != 1:
+        return reference
+    left, spare = grids[1][2] - grids[0][2], reference.sizes["x"] - scan.sizes["x"]
+    if not (spare and left % 1 == 0 and 0 <= left <= spare):
+        return reference
+    left, right = int(left), int(left) + scan.sizes["x"]
+    source = f"{reference.attrs['source']}, columns {left} to {right - 1}"
+    return reference.isel(x=slice(left, right)).assign_attrs(source=source)
