@@ -124,7 +124,7 @@ def _is_uneven(lit: np.ma.MaskedArray) -> bool:
     """Whether the light changes from top to bottom, as under a lens's vignetting."""
     change = lit - lit.mean(axis=0)
     patches = [
-        patch.compressed()
+        np.ma.compressed(patch)
         for strip in np.array_split(change, PATCHES)
         for patch in np.array_split(strip, PATCHES, axis=1)
     ]

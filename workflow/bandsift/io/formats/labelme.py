@@ -50,7 +50,7 @@ def read_json(path: Path, cube: xr.DataArray, layer: str | None) -> Features:
 
 def _read_labelme(path: Path, content: dict[str, Any], cube: xr.DataArray) -> Features:
     size = cube.sizes["y"], cube.sizes["x"]
-    drawn_on = content.get("imageHeight") or size[0], content.get("imageWidth") or size[1]
+    drawn_on = int(content.get("imageHeight") or size[0]), int(content.get("imageWidth") or size[1])
     if drawn_on != size:
         turned = " The picture looks rotated or transposed." * (drawn_on == size[::-1])
         raise InputError(
@@ -83,9 +83,15 @@ def _read_labelme(path: Path, content: dict[str, Any], cube: xr.DataArray) -> Fe
 def _area(path: Path, shape: dict[str, Any]) -> shapely.Geometry:
     """Points and lines cover only the pixels that they lie on."""
     points = np.array(shape["points"], float).reshape(-1, 2)
+    if not np.isfinite(points).all():
+        raise InputError(
+            f"{path}: a shape '{shape.get('label')}' lacks a coordinate. Draw it again."
+        )
     match kind := shape.get("shape_type") or "polygon":
         case "polygon" | "oriented_rectangle" | "rotation":
             outline = shapely.Polygon(points if len(points) > 2 else None)
+            if outline.is_valid:
+                return outline
             return shapely.make_valid(outline, method="structure", keep_collapsed=False)
         case "rectangle":
             return shapely.box(*points.min(axis=0), *points.max(axis=0))

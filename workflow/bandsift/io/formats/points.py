@@ -72,9 +72,10 @@ def read_points(path: Path, cube: xr.DataArray, sheet: str | None) -> Features:
     else:
         placed = _on_map(path, table, mapped, cube)
     fields = table.drop(columns=[name for pair in mapped or pairs for name in pair[1:]])
-    known = np.isfinite(placed.pixels).all(axis=1)
+    shapes = np.asarray(shapely.points(np.nan_to_num(placed.pixels)))
+    shapes[~np.isfinite(placed.pixels).all(axis=1)] = None
     return Features(
-        np.where(known, shapely.points(np.nan_to_num(placed.pixels)), None),
+        shapes,
         fields,
         # Without a map, x and y follow the rules for any shapes that were drawn on the cube.
         are_pixels=bool(placed.meaning),

@@ -67,10 +67,10 @@ def _open_frame(path: Path, scan: xr.DataArray) -> xr.DataArray | None:
 
 def _crop_like(reference: xr.DataArray, scan: xr.DataArray) -> xr.DataArray:
     """A scan that was cropped in R or a GIS keeps its place on the sensor as its coordinates."""
-    grids = [cube.attrs.get("transform") for cube in (reference, scan)]
-    if None in grids or "crs" in scan.attrs or grids[0][:2] != grids[1][:2] or grids[0][0] != 1:
+    whole, part = (cube.attrs.get("transform", ()) for cube in (reference, scan))
+    if "crs" in scan.attrs or not whole[:2] == part[:2] == (1, 0):
         return reference
-    left, spare = grids[1][2] - grids[0][2], reference.sizes["x"] - scan.sizes["x"]
+    left, spare = part[2] - whole[2], reference.sizes["x"] - scan.sizes["x"]
     if not (spare and left % 1 == 0 and 0 <= left <= spare):
         return reference
     left, right = int(left), int(left) + scan.sizes["x"]
