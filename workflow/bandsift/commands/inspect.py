@@ -64,6 +64,8 @@ def _scene(scene: Scene) -> Iterator[str]:
                 f"Grid: pixels of {np.hypot(a, d):g} × {np.hypot(b, e):g} from ({x:.10g}, {y:.10g})"
                 f", {system[1] if system else cube.attrs['crs']}"
             )
+        elif "swath" in cube.encoding:
+            yield "Grid: none; each pixel has its own longitude and latitude"
         notes += cube.attrs["notes"]
     if (labels := scene.labels) is not None and labels.values is not None:
         yield _quantity(labels.names[1], labels.values, "pixels")

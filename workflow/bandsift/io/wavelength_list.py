@@ -11,7 +11,7 @@ import numpy as np
 from bandsift.errors import InputError
 from bandsift.io.arrays import Variables, find_wavelengths
 from bandsift.io.formats.companions import readable_format
-from bandsift.io.formats.registry import ENVI, TEXT
+from bandsift.io.formats.registry import ENVI, TEXT, XML
 from bandsift.io.tables.cells import find_separator, split_rows
 from bandsift.io.tables.numbers import parse_number
 from bandsift.io.text import read_text
@@ -32,6 +32,8 @@ def read_wavelength_list(path: Path) -> tuple[np.ndarray, str | None]:
 
 
 def read_band_list(path: Path) -> BandList:
+    if path.suffix.lower() == ".xml" and path.is_file():
+        return XML.load("wavelengths")(path)
     found = readable_format(path)
     if "arrays" in found.readers:
         return _from_arrays(path, found.load("arrays")(path))

@@ -12,6 +12,7 @@ import numpy as np
 import rasterio
 import xarray as xr
 from numpy.typing import NDArray
+from rasterio.control import GroundControlPoint
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetWriter
 
@@ -121,6 +122,8 @@ def _two_images(
         "compress": "deflate",
         "bigtiff": "if_safer",
     }
+    if swath := cube.encoding.get("swath"):
+        profile["gcps"] = [GroundControlPoint(*point) for point in swath.tie_points()]
     map_form, companion_form = forms
     mark = {"TIFFTAG_SOFTWARE": "bandsift", "CONTENT": content}
     with warnings.catch_warnings(), rasterio.Env(GDAL_PAM_ENABLED="NO"):

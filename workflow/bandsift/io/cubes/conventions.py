@@ -16,6 +16,7 @@ from bandsift.io.arrays import (
     plain_name,
 )
 from bandsift.io.cubes.raster import Raster
+from bandsift.io.cubes.swath import Swath
 from bandsift.io.formats.map_info import apply_map_info
 from bandsift.io.wavelengths import find_unit
 
@@ -40,6 +41,8 @@ def apply_conventions(raster: Raster, variables: Variables, name: str, layout: s
     if "b" in layout:
         _apply_bands(raster, variables, name, layout)
     _apply_map(raster, variables, name, layout)
+    if "b" in layout and raster.transform is None and layout.index("y") < layout.index("x"):
+        _apply_swath(raster, variables, name)
 
 
 def _plain_attrs(variable: Variable) -> dict[str, Any]:
@@ -160,6 +163,21 @@ def _apply_map(raster: Raster, variables: Variables, name: str, layout: str) -> 
     elif re.match(r"degrees?_?e", as_text(x.attrs.get("units", "")).lower()):
         raster.crs = epsg_as_wkt(4326)
         raster.notes.append("Longitude and latitude are taken to be on WGS 84.")
+
+
+def _apply_swath(raster: Raster, variables: Variables, name: str) -> None:
+    longitudes, latitudes = (
+        [
+            item
+            for _, item in find_named(variables, f"{pattern}(vnir)?", name)
+            if item.shape == raster.shape[:2]
+            and item.rank == 2
+            and "scale_factor" not in item.attrs
+        ]
+        for pattern in ("lon(gitude)?", "lat(itude)?")
+    )
+    if longitudes and latitudes:
+        raster.swath, raster.crs = Swath(longitudes[0], latitudes[0]), epsg_as_wkt(4326)
 
 
 def epsg_as_wkt(code: Any) -> str:

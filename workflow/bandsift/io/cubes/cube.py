@@ -65,6 +65,8 @@ def open_cube(
     lazy = xr.Variable(("y", "x", "band"), indexing.LazilyIndexedArray(values))
     cube = xr.DataArray(lazy, coords, name="cube", attrs=attrs)
     cube.encoding["preferred_chunks"] = {"y": values.slab_rows}
+    if raster.swath:
+        cube.encoding["swath"] = raster.swath
     if np.any(raster.gain != 1) or np.any(raster.offset != 0):
         # By the file's band, from 0. Calibration needs the stored counts to find saturation.
         scaling = (np.broadcast_to(factors, bands) for factors in (raster.gain, raster.offset))

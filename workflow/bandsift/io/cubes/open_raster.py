@@ -4,11 +4,10 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.cubes.axes import Window, grid_shape, name_axes
-from bandsift.io.cubes.conventions import apply_conventions
 from bandsift.io.cubes.raster import Raster
-from bandsift.io.cubes.variables import select_image
-from bandsift.io.faults import reading
+from bandsift.io.cubes.variables import open_variable
 from bandsift.io.formats.companions import image_file, readable_format
+from bandsift.io.products.find import apply_product, open_product
 
 
 def open_raster(
@@ -26,10 +25,8 @@ def open_raster(
     found = readable_format(path)
     if "arrays" in found.readers:
         variables = found.load("arrays")(path)
-        name, layout, raster = select_image(path, variables, variable, rank, band_count, layout)
-        with reading(path, "an array with attributes"):
-            apply_conventions(raster, variables, name, layout)
-        return raster
+        product = open_product(path, variables, variable) if rank == 3 and not layout else None
+        return product or open_variable(path, variables, variable, rank, band_count, layout)
     if "raster" not in found.readers:
         raise InputError(
             f"{path} is not in a format that is read as {'a cube' if rank == 3 else 'labels'}. "
@@ -46,6 +43,8 @@ def open_raster(
         raster.notes[-1] = f"The array is read as ({name_axes(layout)})."
     elif layout:
         raster.notes.append(f"{path.name} gives the order of its axes, so `axes` is not used.")
+    if rank == 3:
+        apply_product(raster)
     if variable is not None:
         raster.notes.append(f"{path.name} has no variables, so '{variable}' is not looked for.")
     return raster

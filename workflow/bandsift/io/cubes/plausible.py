@@ -47,10 +47,11 @@ def _is_more_like_bands(block: np.ndarray, axis: int, is_shortest: bool) -> bool
     if (rest := block - sum(means)).var() < 1e-3:
         return False
     has_trend = trend[axis] > max(trend[2], 0.05)
-    curve = means[axis].ravel()
     are_flat_noise = trend[2] < 0.01 and np.diff(block).var() > 1.6 * block.var(axis=2).mean()
-    is_smooth_curve = np.diff(curve, 2).var() < np.diff(curve).var() / 2
-    if are_flat_noise and is_smooth_curve and trend[axis] > 20 * trend[2]:
+    if are_flat_noise and _bending(means[axis], axis) < 0.5 and trend[axis] > 20 * trend[2]:
+        return True
+    bending = [_bending(block, each) for each in range(3)]
+    if bending[axis] < 0.8 and min(np.delete(bending, axis)) > 2 and trend[2] < 0.5:
         return True
     # The median looks past bad bands, and the mean sees the few edges between even fields.
     for average in (np.median, np.mean):
@@ -66,6 +67,12 @@ def _is_more_like_bands(block: np.ndarray, axis: int, is_shortest: bool) -> bool
         ):
             return True
     return False
+
+
+def _bending(block: np.ndarray, axis: int) -> float:
+    """Second differences over first: near 0 along a smooth curve, 2 over edges, 3 in noise."""
+    steps = np.diff(block, axis=axis)
+    return float(np.diff(steps, axis=axis).var() / (np.mean(steps**2) + 1e-12))
 
 
 def _unlikeness(block: np.ndarray, axis: int, lag: int) -> np.ndarray:

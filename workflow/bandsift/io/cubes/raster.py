@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bandsift.io.cubes.swath import Swath
+
 Transform = tuple[float, ...]
 # (rows, columns, ascending 0-based bands) -> a new array (y, x, band), in any memory order.
 ReadWindow = Callable[[slice, slice, np.ndarray], np.ndarray]
@@ -37,6 +39,8 @@ class Raster:
     good: np.ndarray | None = None
     crs: str | None = None
     transform: Transform | None = None
+    # In place of a transform, each pixel's own position.
+    swath: Swath | None = None
     # Where GDAL would place the image otherwise: attributes that say how.
     gdal_grid: dict[str, Any] = field(default_factory=dict)
     # If the band axis is only a guess, which of 'y' and 'x' could be it instead.

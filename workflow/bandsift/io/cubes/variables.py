@@ -16,9 +16,10 @@ from bandsift.io.cubes.axes import (
     name_axes,
     role_of,
 )
-from bandsift.io.cubes.conventions import wavelengths_in_attributes
+from bandsift.io.cubes.conventions import apply_conventions, wavelengths_in_attributes
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.cubes.unfolded import fold, folded_size
+from bandsift.io.faults import reading
 
 # Arrays that go with a cube, and have its shape.
 AUXILIARY = re.compile(
@@ -31,18 +32,33 @@ class NoImageError(InputError):
     """The file may well hold something else, such as a table."""
 
 
-def select_image(
+def open_variable(
+    path: Path,
+    variables: Variables,
+    name: str | None,
+    rank: int = 3,
+    band_count: int | None = None,
+    layout: str | None = None,
+) -> Raster:
+    """The cube (rank 3) or the label map (rank 2), with all that the file says about it.
+
+    `layout` is the order of the axes, where the user or a product's specification gives it.
+    """
+    name, layout, raster = _select_image(path, variables, name, rank, band_count, layout)
+    with reading(path, "an array with attributes"):
+        apply_conventions(raster, variables, name, layout)
+    return raster
+
+
+def _select_image(
     path: Path,
     variables: Variables,
     name: str | None,
     rank: int,
-    band_count: int | None = None,
-    axes: str | None = None,
+    band_count: int | None,
+    axes: str | None,
 ) -> tuple[str, str, Raster]:
-    """The name, layout and stored values of the cube (rank 3) or the label map (rank 2).
-
-    `axes` is the layout, where the user or a product's specification gives it.
-    """
+    """The name, layout and stored values of the image."""
     notes = []
     if name is None:
         name = _only_candidate(path, variables, rank)

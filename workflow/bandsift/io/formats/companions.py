@@ -10,6 +10,7 @@ from bandsift.errors import InputError
 from bandsift.io.formats.registry import ENVI, FORMATS, LIBRARY, TEXT, Format
 from bandsift.io.instruments import formats as instruments
 from bandsift.io.instruments.listing import is_collection, root_of, spectrum_names
+from bandsift.io.products.names import images_of, metadata_names
 
 BINARY_SUFFIXES = (".raw", ".img", ".bil", ".bip", ".bsq", ".sli", ".hyspex")
 DATA_SUFFIXES = ("", *BINARY_SUFFIXES, ".dat", ".bin", ".cube", ".envi", ".cls", ".gz")
@@ -18,7 +19,10 @@ DATA_SUFFIXES = ("", *BINARY_SUFFIXES, ".dat", ".bin", ".cube", ".envi", ".cls",
 def files_of(path: str | PathLike[str]) -> list[Path]:
     """Every existing file that decides what is read from `path`, starting with `path`."""
     path = Path(path)
+    if image := product_image(path):
+        return files_of(image)
     found = identify(path)
+    metadata = find_beside(path, *metadata_names(path))
     if found is instruments.FOLDER:
         root = root_of(path)
         return [root / name for name in spectrum_names(path)]
@@ -26,7 +30,8 @@ def files_of(path: str | PathLike[str]) -> list[Path]:
         header, data = envi_pair(path)
         others = [header, *(files_of(data) if is_tiff(data) else [data])]
         others += library_sheets(header) if is_library(header) else []
-        return list(dict.fromkeys([path, *others, *find_beside(header, f"{header.stem}.prj")]))
+        others += find_beside(header, f"{header.stem}.prj")
+        return list(dict.fromkeys([path, *others, *metadata]))
     others = []
     for name in _names_beside(path, found.required):
         if not (present := find_beside(path, name)):
@@ -40,7 +45,7 @@ def files_of(path: str | PathLike[str]) -> list[Path]:
         beside = find_beside(place, *_names_beside(place, found.companions))
         # A program that merely opens a GeoPackage leaves an empty -wal file.
         others += [file for file in beside if file.stat().st_size]
-    return list(dict.fromkeys([path, *others]))
+    return list(dict.fromkeys([path, *others, *metadata]))
 
 
 def readers_of(path: str | PathLike[str]) -> list[str]:
@@ -80,6 +85,8 @@ def expected_format(path: Path) -> Format:
 
 def identify(path: Path) -> Format:
     """The file's format, going by its first bytes and then by its name."""
+    if image := product_image(path):
+        return identify(image)
     if not path.is_file():
         if is_collection(path):
             return instruments.FOLDER
@@ -116,10 +123,19 @@ def readable_format(path: Path) -> Format:
 
 
 def image_file(path: Path) -> Path:
-    """`path`, or the TIFF that it describes if it is an ENVI header of one."""
+    """`path`, or the image that it stands for: a product's, or the TIFF of an ENVI header."""
+    path = product_image(path) or path
     if identify(path) is ENVI and is_tiff(data := envi_pair(path)[1]):
         return data
     return path
+
+
+def product_image(path: Path) -> Path | None:
+    """The image of a product that is named by its folder or its metadata."""
+    if len(images := images_of(path)) > 1:
+        names = ", ".join(image.name for image in images[:4])
+        raise InputError(f"{path} stands for several images. Name one of them: {names}.")
+    return next(iter(images), None)
 
 
 def is_tiff(path: Path) -> bool:

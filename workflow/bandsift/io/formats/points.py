@@ -67,7 +67,7 @@ def read_points(path: Path, cube: xr.DataArray, sheet: str | None) -> Features:
     mapped = [pair for pair in pairs if pair.kind != "pixels"]
     if not mapped:
         placed = _count_from_corner(path, table, pairs[0], cube)
-    elif cube.attrs.get("transform") is None:
+    elif cube.attrs.get("transform") is None and "swath" not in cube.encoding:
         placed = _on_bare_cube(path, table, mapped)
     else:
         placed = _on_map(path, table, mapped, cube)

@@ -65,8 +65,17 @@ ENVI = Format(
 LIBRARY = Format("envi", (), readers={"table": ".envi_library:read_library"})
 # Tables, lists of wavelengths and ENVI's regions: the setting that names one says which it is.
 TEXT = Format("other", (".csv", ".tsv", ".txt", ".xlsx", ".xlsm"), companions=("{stem}.prj",))
+# Beside its image, a product's XML stands for that image. Alone, it can only list wavelengths.
+XML = Format(
+    "other",
+    (".xml",),
+    readers={"wavelengths": "bandsift.io.products.dlr:read_wavelengths"},
+    refusal="this only describes an image or regions. Name the image, or export the regions as "
+    "text.",
+)
 
 FORMATS = [
+    XML,
     ENVI,
     TEXT,
     Format(
@@ -130,6 +139,21 @@ FORMATS = [
         "HDF4 is not read. Convert it to GeoTIFF or netCDF, as with gdal_translate.",
         b"\x0e\x03\x13\x01",
     ),
+    _unreadable(
+        ".cu3 .cu3s",
+        "this is Cubert's own format. Export it from CUVIS as ENVI or multi-band TIFF.",
+    ),
+    _unreadable(
+        ".dmt .dmd .dms", "this is an Agilent FTIR image. Export it as ENVI or as a MAT file."
+    ),
+    _unreadable(".imzml .ibd", "imzML holds mass spectra, which are not read."),
+    _unreadable(".fits .fit .fts", "FITS is not read. Save the cube as npy.", b"SIMPLE  ="),
+    _unreadable(
+        ".lbl .ntf .nitf .pix .ers .ecw .sid .kea .grib .grb .grb2 .dim",
+        "this kind of image is not read. Convert it to GeoTIFF or ENVI, as with gdal_translate.",
+        b"Object = IsisCube",
+    ),
+    _unreadable(".zarray .zattrs .zgroup .zmetadata", "Zarr is not read. Save the cube as netCDF."),
     _unreadable(".vrt", "a virtual raster only points at other files. Save it as a GeoTIFF."),
     _unreadable(".7z .rar .tar .tgz", "this is an archive. Unpack it, and name a file in it."),
     _unreadable(".shx .dbf .prj .cpg", "this is a part of a Shapefile. Name the .shp file."),
@@ -139,9 +163,6 @@ FORMATS = [
         "this kind of GIS or CAD layer is not read. Save its features as a GeoPackage.",
     ),
     _unreadable(".roi", "ENVI's binary regions are not read. Export them as text or a Shapefile."),
-    _unreadable(
-        ".xml .ovr .msk .tfw",
-        "this only describes an image or regions. Name the image, or export the regions as text.",
-    ),
+    _unreadable(".ovr .msk .tfw", XML.refusal),
     _unreadable(".pkl .pickle", "pickles are not safe to load. Save the array as npy."),
 ]

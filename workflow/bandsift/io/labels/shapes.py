@@ -157,7 +157,7 @@ def _in_pixels(
     too_large = max(-west, east) > 360 or max(-south, north) > 90
     if not system or not (system.is_projected or (system.is_geographic and not too_large)):
         crs = None
-    if cube.attrs.get("transform") is not None:
+    if cube.attrs.get("transform") is not None or (crs and "swath" in cube.encoding):
         if not crs or not cube.attrs.get("crs"):
             lacking = "cube has" if crs else f"{_called(shapes)} have"
             notes.append(f"The {lacking} no coordinate system; both are taken to share one.")

@@ -1,0 +1,1 @@
+"""Satellites' products as they are delivered, each read as its maker specifies."""
