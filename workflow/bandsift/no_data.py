@@ -21,11 +21,22 @@ def is_marker(values: np.ndarray) -> np.ndarray:
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if float(low) > -999 and float(high) < HUGE:
         return found
-    suspect = (values <= np.int16(-999)) | (values >= np.float32(HUGE))
-    some = values[suspect].astype(float)
     markers = np.array(FLOAT_MARKERS if values.dtype.kind == "f" else WHOLE_MARKERS, "f4")
-    # A marker may have been through single precision.
-    found[suspect] = (abs(some) >= HUGE) | np.isin(some.clip(-HUGE, HUGE).astype("f4"), markers)
+
+    def among(some: np.ndarray) -> np.ndarray:
+        # A marker may have been through single precision.
+        single = some.astype(float).clip(-2 * HUGE, 2 * HUGE).astype("f4")
+        return (abs(single) >= HUGE) | np.isin(single, markers)
+
+    others = values <= np.int16(-999)
+    if float(high) >= HUGE:
+        others |= values >= np.float32(HUGE)
+    # A third of a scene may be one marker, so that is found by a plain comparison.
+    for extreme in np.array([low, high])[among(np.array([low, high]))]:
+        found |= values == extreme
+    others &= ~found
+    if others.any():
+        found[others] = among(values[others])
     return found
 
 

@@ -166,6 +166,12 @@ def test_byte_swapped_values_are_named(tmp_path, values, dtype, fields):
         survey(write_envi(tmp_path, values, dtype, **fields), {})
 
 
+def test_a_scale_that_was_applied_already_is_named(tmp_path):
+    for values, is_named in (CUBE, True), (COUNTS, False):
+        cube = open_cube(write_envi(tmp_path, values, reflectance_scale_factor=10_000))
+        assert ("reflectance already" in notes_of(cube)) == is_named
+
+
 @pytest.mark.parametrize("factor", [1e-20, 1e14])
 def test_values_in_any_unit_are_plausible(tmp_path, factor):
     assert_allclose(open_cube(write_envi(tmp_path, CUBE * factor)), CUBE * factor, rtol=1e-6)

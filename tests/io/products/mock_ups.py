@@ -27,7 +27,7 @@ TRUTH = reflectance()
 def degrees(rows, columns):
     """A slanted, curved swath: the longitude and latitude at these pixel centres."""
     return (
-        10 + 0.01 * columns + 0.003 * rows + 5e-5 * columns** 2,
+        10 + 0.01 * columns + 0.003 * rows + 5e-5 * columns**2,
         45 - 0.01 * rows + 0.002 * columns,
     )
 

@@ -15,7 +15,12 @@ from bandsift.io.cubes.bands import band_coordinates
 from bandsift.io.cubes.fill import learn_fill, sample_rows
 from bandsift.io.cubes.lazy import PhysicalValues
 from bandsift.io.cubes.open_raster import open_raster
-from bandsift.io.cubes.plausible import check_band_axis, check_floats, check_integers
+from bandsift.io.cubes.plausible import (
+    check_band_axis,
+    check_floats,
+    check_integers,
+    note_double_scaling,
+)
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.wavelength_list import read_band_list
 from bandsift.io.wavelengths import BandList, find_unit
@@ -100,6 +105,7 @@ def _look_at_values(raster: Raster) -> None:
         elif is_raw:
             check_integers(raster, stored)
         learn_fill(raster, rows, stored)
+        note_double_scaling(raster, stored)
     check_band_axis(raster)
 
 

@@ -128,6 +128,17 @@ def check_integers(raster: Raster, stored: np.ndarray) -> None:
         )
 
 
+def note_double_scaling(raster: Raster, stored: np.ndarray) -> None:
+    """Programs that save reflectance as floats often keep the header's factor for integers."""
+    if stored.dtype.kind == "f" and np.max(raster.gain) <= 1e-3:
+        highest = np.nanmax(stored[~is_marker(stored)], initial=0)
+        if 0.01 < highest <= 2 and not np.any(raster.offset):
+            raster.notes.append(
+                f"The stored values reach only {highest:.2g}, so they look like reflectance "
+                "already. If so, the file's scale factor makes them too small: remove it."
+            )
+
+
 def _try_other_order(stored: np.ndarray) -> str:
     other = int(stored.dtype == stored.dtype.newbyteorder("<"))
     return f"In an ENVI header, try 'byte order = {other}'; otherwise export the scan again."
