@@ -17,7 +17,7 @@ from bandsift.commands.survey import Scene, check_labels, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
-from bandsift.io.instruments.listing import is_collection, root_of
+from bandsift.io.instruments.listing import MOST_SHEETS, is_collection, root_of
 from bandsift.io.kinds import is_table
 from bandsift.io.scene import CUBE_KEYS
 from bandsift.io.table import SpectraTable, load_table
@@ -28,7 +28,6 @@ USUAL_BANDS = 20
 USUAL_RADIUS = 8
 # With more likely quantities than this, the user is asked which are wanted.
 MOST_TARGETS_TAKEN = 4
-MOST_SHEETS_TRIED = 5
 
 
 def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
@@ -111,7 +110,7 @@ def _find_label_sheet(folder: Path, settings: dict[str, Any]) -> dict[str, Path]
     """The one table among a folder's spectra that names their files, if there is one."""
     reading = {**_only(settings, "unit", "variable", "wavelengths"), "sample": False}
     fitting = []
-    for sheet in load_table(folder, **reading).label_sheets[:MOST_SHEETS_TRIED]:
+    for sheet in load_table(folder, **reading).label_sheets[:MOST_SHEETS]:
         with suppress(InputError):
             if "predicted" not in load_table(folder, labels=sheet, **reading).columns:
                 fitting.append(sheet)

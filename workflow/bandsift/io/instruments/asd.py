@@ -12,7 +12,7 @@ import numpy as np
 from bandsift.errors import InputError
 from bandsift.io.faults import reading
 from bandsift.io.instruments.formats import ASD
-from bandsift.io.instruments.reading import COUNTS, Reading
+from bandsift.io.instruments.reading import COUNTS, DIVIDED, Reading, divide
 
 HEADER_BYTES = 484
 # From byte 186: data type, first wavelength, step, number format and channels.
@@ -40,6 +40,5 @@ def read_asd(path: Path, variable: str | None = None) -> Reading:
         if not has_reference:
             return Reading(positions, target[None], "nm", COUNTS, "No white reference was taken.")
         white = np.frombuffer(data, dtype, count, end + REFERENCE.size + described)
-    ratio = np.divide(target, white, out=np.full(count, np.nan), where=white != 0)
     quantity = "transmittance" if data_type == 6 else "reflectance"
-    return Reading(positions, ratio[None], "nm", quantity, "Counts are divided by their reference.")
+    return Reading(positions, divide(target, white)[None], "nm", quantity, DIVIDED)

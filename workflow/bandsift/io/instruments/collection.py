@@ -8,14 +8,19 @@ import numpy as np
 
 from bandsift.errors import InputError
 from bandsift.io.instruments.formats import COLUMNS, instrument_format, is_numbered
-from bandsift.io.instruments.listing import list_names, root_of, spectrum_names, suffix_of
+from bandsift.io.instruments.listing import (
+    SHEET_SUFFIXES,
+    list_names,
+    root_of,
+    spectrum_names,
+    suffix_of,
+)
 from bandsift.io.instruments.reading import COUNTS, Reading
 from bandsift.io.tables.layout import NoSpectraError
 from bandsift.io.tables.parts import FILE, FOLDER, TableParts, list_some, text_frame
 from bandsift.io.wavelengths import are_band_numbers
 from bandsift.no_data import is_marker
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 # Files whose axes differ are interpolated, if each covers this much of the usual axis.
 LEAST_OVERLAP = 0.9
 

@@ -1,7 +1,9 @@
 """One spectrum as columns of text, under any header."""
 
-import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,24 +17,27 @@ from bandsift.io.tables.words import declared_unit, result_named, stated_unit
 
 # In the order in which they are tried. None is any run of spaces.
 SEPARATORS = (";", "\t", None, ",", "|")
+BLANK = " \t\r,;"
+MOST_HEADER_CHARACTERS = 50_000
 
 
 def read_columns(path: Path, variable: str | None = None) -> Reading:
     """`variable` is the heading of the column of values, where there are several."""
-    above, names, numbers = split_text(path)
-    if numbers.shape[1] == 2:
+    block = find_block(path)
+    if len(names := block.names) == 2:
         column = 1
     else:
         named = [at for at, name in enumerate(names) if at and _is_wanted(name, variable)]
         if len(named) != 1:
             raise InputError(
-                f"{path} has {numbers.shape[1]} columns ({', '.join(names[:8]).strip(', ')}), but "
-                "a file in a folder holds one spectrum. Name its column as `variable`, or, if this "
-                "is a table of many spectra, name the file in place of the folder."
+                f"{path} has {len(names)} columns ({', '.join(names[:8]).strip(', ')}), but "
+                "a file in a folder holds one spectrum. Name its column as `variable`. If it holds "
+                "the labels, name it as `labels`; if many spectra, name it in place of the folder."
             )
         column = named[0]
-    unit = stated_unit(names[:1]) or declared_unit(above)
-    return Reading(numbers[:, 0], numbers[None, :, column], unit, result_named(names[column]) or "")
+    unit = stated_unit(names[:1] if any(names) else block.above[-1:]) or declared_unit(block.above)
+    positions, values = block.read(0, column)
+    return Reading(positions, values[None], unit, result_named(names[column]) or "")
 
 
 def _is_wanted(name: str, variable: str | None) -> bool:
@@ -43,15 +48,60 @@ def decode(path: Path) -> str:
     """Only numbers and keywords are needed, so a legacy encoding is not worth detecting."""
     data = path.read_bytes()
     is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    return data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
-def split_text(path: Path, after: str = "") -> tuple[list[str], list[str], np.ndarray]:
-    """The lines above a file's block of numbers, the columns' headings, and the numbers.
+@dataclass(frozen=True)
+class TextBlock:
+    """A file's rows of numbers, which follow `start` other lines."""
 
-    With `after`, the block follows a line that starts with this word.
-    """
-    lines = decode(path).replace('"', "").splitlines()
+    path: Path
+    text: str
+    start: int
+    separator: str | None
+    above: list[str]
+    names: list[str]  # One for each column, and empty if it has no heading.
+
+    def __len__(self) -> int:
+        return self.text.count("\n") + 1
+
+    def read(self, axis: int, *columns: int) -> list[np.ndarray]:
+        """These columns' numbers. Parsing takes most of the time, so the others are skipped."""
+        text = self.text if self.separator == "," else self.text.replace(",", ".")
+        cells, width = text.replace(self.separator or " ", " ").split(), len(self.names)
+        if len(cells) == width * len(self):
+            with suppress(ValueError):
+                values = (np.array(cells[at::width], float) for at in columns)
+                return [_parse_axis(" ".join(cells[axis::width])), *values]
+        return list(self._read_with_gaps((axis, *columns)).T)
+
+    def _read_with_gaps(self, columns: tuple[int, ...]) -> np.ndarray:
+        rows = []
+        for number, line in enumerate(self.text.split("\n"), self.start + 1):
+            if not line.strip(BLANK) or line.startswith("#"):
+                continue
+            cells = [cell.strip() for cell in line.split(self.separator)]
+            values = [parse_number(cells[at]) if at < len(cells) else None for at in columns]
+            if None in values or not _is_number(cells[0]):
+                raise InputError(
+                    f"{self.path}, line {number}: '{' '.join(line.split())[:60]}' is not "
+                    f"{len(self.names)} numbers. Correct it."
+                )
+            rows.append(values)
+        return np.array(rows)
+
+
+@lru_cache(maxsize=8)
+def _parse_axis(text: str) -> np.ndarray:
+    """The files of a folder mostly share one."""
+    return np.array(text.split(), float)
+
+
+def find_block(path: Path, after: str = "") -> TextBlock:
+    """With `after`, the numbers follow a line that starts with this word."""
+    text = decode(path).replace('"', "")
+    lines = text[:MOST_HEADER_CHARACTERS].split("\n", MOST_TITLE_ROWS + 12)
     top = lines[:MOST_TITLE_ROWS]
     begin = next((at for at, line in enumerate(top) if line.lower().startswith(after)), 0)
     starts = (
@@ -64,22 +114,16 @@ def split_text(path: Path, after: str = "") -> tuple[list[str], list[str], np.nd
     if (found := next(starts, None)) is None:
         raise NoSpectraError(f"{path} holds no columns of wavelengths and values.")
     start, separator = found
-    width, end = len(_cells(lines[start], separator)), len(lines)
-    while not _is_number(_cells(lines[end - 1], separator)[0]):
-        end -= 1
-    body = lines[start:end]
-    if separator != "," and any("," in line for line in body[:: len(body) // 20 + 1]):
-        body = "\n".join(body).replace(",", ".").split("\n")
-    try:
-        numbers = np.loadtxt(body, delimiter=separator, usecols=range(width), comments=None)
-    except ValueError:
-        numbers = _parse_slowly(path, lines[:end], start, separator, width)
-    above = [line for line in lines[:start] if line.strip(" \t,;")]
-    for line in reversed(above[-2:]):
-        for mark in (separator, "\t", ",", ";"):
-            if len(names := _cells(line, mark)) == width:
-                return above, names, numbers
-    return above, [*above[-1:], *[""] * width][:width], numbers
+    begin, end = sum(len(line) + 1 for line in lines[:start]), len(text)
+    # A footer is cut off, line by line.
+    while not _is_number(_cells(text[(cut := text.rfind("\n", 0, end)) : end], separator)[0]):
+        end = cut
+    width = len(_cells(lines[start], separator))
+    above = [line for line in lines[:start] if line.strip(BLANK)]
+    marks = (separator, "\t", ",", ";")
+    headings = (_cells(line.lstrip("# "), mark) for line in above[:-3:-1] for mark in marks)
+    names = next((cells for cells in headings if len(cells) == width), [""] * width)
+    return TextBlock(path, text[begin:end], start, separator, above, names)
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
@@ -91,29 +135,12 @@ def _is_number(cell: str) -> bool:
 
 
 def _starts_block(lines: list[str], separator: str | None) -> bool:
-    rows = [_cells(line, separator) for line in lines if line.strip(" \t,;")][:3]
+    if separator and separator not in lines[0]:
+        return False
+    rows = [_cells(line, separator) for line in [x for x in lines if x.strip(BLANK)][:3]]
     return len(rows) == 3 and all(
         len(cells) == len(rows[0]) > 1
         and _is_number(cells[0])
         and all(parse_number(cell) is not None for cell in cells[1:])
         for cells in rows
     )
-
-
-def _parse_slowly(
-    path: Path, lines: list[str], start: int, separator: str | None, width: int
-) -> np.ndarray:
-    """Numbers with gaps among them, or else an error that names the line."""
-    rows = []
-    for number, line in enumerate(lines[start:], start + 1):
-        if not line.strip(" \t,;") or line.startswith("#"):
-            continue
-        cells = [cell.strip() for cell in line.split(separator)][:width]
-        values = [parse_number(cell) for cell in cells]
-        if None in values or len(values) < width or not _is_number(cells[0]):
-            shown = re.sub(r"\s+", " ", line.strip())[:60]
-            raise InputError(
-                f"{path}, line {number}: '{shown}' is not {width} numbers. Correct it."
-            )
-        rows.append(values)
-    return np.array(rows)

@@ -1,61 +1,136 @@
-"""JCAMP-DX files: one spectrum, or several as linked blocks."""
+"""JCAMP-DX files: one spectrum, or several as linked blocks.
+
+The jcamp library is not used: it misreads some compressed tables without an error, and is several
+times slower.
+"""
 
 import re
-from contextlib import redirect_stdout
-from io import StringIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.faults import reading
 from bandsift.io.instruments.columns import decode
-from bandsift.io.instruments.reading import Reading, import_extra, offer_others, refuse_axis
+from bandsift.io.instruments.reading import Reading, offer_others, refuse_axis
+from bandsift.io.tables.numbers import parse_number
 from bandsift.io.tables.words import spectral_unit
 
-# The last line of a compressed table only repeats a value, and some programs write 0 for it.
-FAILED_CHECK = re.compile(r"Y-Check failed(?!.* is 0\.0\.$)", re.MULTILINE)
+# A letter stands for a number's first digit, and says what the number is: a value, the difference
+# from the value before, or how many times the last of these comes.
+VALUE, DIFFERENCE, REPEAT = "value", "difference", "repeat"
+LETTERS = {
+    letter: (kind, f"{sign}{digit}")
+    for kind, sign, first, letters in (
+        (VALUE, "", 0, "@ABCDEFGHI"),
+        (VALUE, "-", 1, "abcdefghi"),
+        (DIFFERENCE, "", 0, "%JKLMNOPQR"),
+        (DIFFERENCE, "-", 1, "jklmnopqr"),
+        (REPEAT, "", 1, "STUVWXYZs"),
+    )
+    for digit, letter in enumerate(letters, first)
+}
+TOKEN = re.compile(r"[-+@%A-Za-z][\d.]*|[\d.]+|[^\s,;]")
+Block = dict[str, str]
 
 
 def read_jcamp(path: Path, variable: str | None = None) -> Reading:
     """`variable` is the ##YLABEL or ##YUNITS of the blocks to read, where they differ."""
-    library = import_extra("jcamp", path, "a JCAMP-DX file")
-    text = re.sub(r"\$\$.*", "", decode(path))
-    # The library would keep only the last of several files that were written end to end.
-    blocks = [
-        block
-        for block in re.split(r"(?im)^\s*(?=##TITLE\s*=)", text)
-        if re.search(r"(?i)##XY(DATA|POINTS)\s*=", block)
-    ]
+    blocks = [b for b in _split_blocks(decode(path)) if b.keys() & {"XYDATA", "XYPOINTS"}]
     if not blocks:
         raise InputError(
             f"{path} has no ##XYDATA or ##XYPOINTS: it holds peaks, NTUPLES or no data. "
             "Export the whole spectrum."
         )
-    # The library prints its doubts, and goes on.
-    with reading(path, "JCAMP-DX"), redirect_stdout(StringIO()) as doubts:
-        spectra = [library.read(map(str.strip, block.splitlines())) for block in blocks]
-    quantities = list(dict.fromkeys(map(_quantity, spectra)))
+    quantities = list(dict.fromkeys(map(_quantity, blocks)))
     if (quantity := variable.lower() if variable else quantities[0]) not in quantities:
         raise InputError(f"{path} has no block '{variable}'. {offer_choices(variable, quantities)}")
-    spectra = [spectrum for spectrum in spectra if _quantity(spectrum) == quantity]
-    first = spectra[0]
-    if FAILED_CHECK.search(doubts.getvalue()) or any(len(s["x"]) != len(s["y"]) for s in spectra):
-        raise InputError(
-            f"{path}: the values do not agree with ##NPOINTS or their own checks. The file is cut "
-            "short, or compressed in a rare way. Export it again without compression."
-        )
-    if not all(np.array_equal(other["x"], first["x"]) for other in spectra):
-        raise InputError(f"{path}: its spectra have different axes. Save each on its own.")
-    stated = str(first.get("xunits", ""))
+    blocks = [block for block in blocks if _quantity(block) == quantity]
+    stated = blocks[0].get("XUNITS", "")
     if (unit := spectral_unit(stated)) is None and stated and "arbitrary" not in stated.lower():
         raise refuse_axis(path, stated)
-    width = first.get("resolution")
-    values = np.array([spectrum["y"] for spectrum in spectra])
-    width = width if isinstance(width, int | float) else None
-    return Reading(first["x"], values, unit, quantity, offer_others(quantity, quantities), width)
+    with reading(path, "JCAMP-DX"):
+        axes, values = zip(*map(_read_block, blocks), strict=True)
+    if not all(np.array_equal(axis, axes[0]) for axis in axes):
+        raise InputError(f"{path}: its spectra have different axes. Save each on its own.")
+    width = parse_number(blocks[0].get("RESOLUTION") or "0")
+    note = offer_others(quantity, quantities)
+    return Reading(axes[0], np.array(values), unit, quantity, note, width)
 
 
-def _quantity(spectrum: dict[str, Any]) -> str:
-    return str(spectrum.get("ylabel") or spectrum.get("yunits", "")).lower()
+def _split_blocks(text: str) -> list[Block]:
+    """Each block's records, by their labels in capitals and without spacing."""
+    blocks: list[Block] = []
+    for record in re.sub(r"\$\$.*", "", text).split("##")[1:]:
+        label, _, value = record.partition("=")
+        label = re.sub(r"[-_/ ]", "", label).upper()
+        if label == "TITLE" or not blocks:
+            blocks.append({})
+        blocks[-1][label] = value.strip()
+    return blocks
+
+
+def _quantity(block: Block) -> str:
+    return (block.get("YLABEL") or block.get("YUNITS", "")).lower()
+
+
+def _read_block(block: Block) -> tuple[np.ndarray, np.ndarray]:
+    def number(label: str, default: str = "") -> float:
+        if not (text := block.get(label) or default):
+            raise ValueError(f"it has no ##{label}")
+        return float(text.replace(",", "."))
+
+    form, _, table = (block.get("XYDATA") or block["XYPOINTS"]).partition("\n")
+    count = int(number("NPOINTS", "0"))
+    if "++" in form:
+        values = decompress(table, count) if _is_compressed(table) else _read_plain(table)
+        positions = np.linspace(number("FIRSTX"), number("LASTX"), len(values))
+    else:
+        pairs = np.array(_spaced(table).split(), float).reshape(-1, 2)
+        positions, values = pairs[:, 0] * number("XFACTOR", "1"), pairs[:, 1]
+    if count and len(values) != count:
+        raise ValueError(f"it has {len(values)} values, and ##NPOINTS says {count}")
+    return positions, values * number("YFACTOR", "1")
+
+
+def _is_compressed(table: str) -> bool:
+    """Whether it has any letter but the E of an exponent, which the standard gives a sign."""
+    letters = table.encode().translate(None, b"0123456789.,;+-? \t\r\n")
+    return bool(letters.strip(b"Ee") or (letters and re.search(r"[Ee](?![-+])", table)))
+
+
+def _spaced(table: str) -> str:
+    """Commas, semicolons and signs part numbers too, and ? is a missing one."""
+    for mark, spaced in ((",", " "), (";", " "), ("?", " nan "), ("+", " +"), ("-", " -")):
+        table = table.replace(mark, spaced)
+    return table.replace("E ", "E").replace("e ", "e")
+
+
+def _read_plain(table: str) -> np.ndarray:
+    """Each line starts with its position, which is not needed."""
+    return np.array([y for line in _spaced(table).splitlines() for y in line.split()[1:]], float)
+
+
+def decompress(table: str, most: int) -> np.ndarray:
+    """The values of a table in the standard's SQZ, DIF and DUP forms."""
+    values: list[float] = []
+    kind, step = VALUE, 0.0
+    for line in table.splitlines():
+        tokens = TOKEN.findall(line)[1:]
+        for at, token in enumerate(tokens):
+            meaning, digit = LETTERS.get(token[0], (VALUE, token[0]))
+            amount = np.nan if token == "?" else float(digit + token[1:])
+            if meaning == REPEAT:
+                if len(values) + amount - 1 > most:
+                    raise ValueError(f"it has more values than the {most} of ##NPOINTS")
+                values += [values[-1] + step * times for times in range(1, int(amount))]
+                continue
+            if at == 0 and kind == DIFFERENCE and meaning == VALUE:
+                # After a difference, the next line repeats the value as a check. On the last
+                # line, some programs write 0 in its place.
+                if abs(amount - values[-1]) > 1e-6 and len(values) < most:
+                    raise ValueError(f"the line '{line[:20]}…' fails its check")
+            else:
+                values.append(values[-1] + amount if meaning == DIFFERENCE else amount)
+            kind, step = meaning, amount if meaning == DIFFERENCE else 0.0
+    return np.array(values)

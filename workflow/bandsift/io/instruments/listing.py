@@ -11,6 +11,7 @@ from bandsift.io.formats.registry import FORMATS
 from bandsift.io.instruments.formats import BY_SUFFIX, COLUMNS, is_numbered
 
 MOST_FILES = 200_000
+SHEET_SUFFIXES, MOST_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm"), 5
 # Text beside these describes an image. Photographs do lie among spectra.
 IMAGE_SUFFIXES = {
     suffix
@@ -97,6 +98,10 @@ def _choose(names: list[str]) -> list[str]:
             text.append(name)
     if _has_images(names):
         return own if 2 * len(own) > len(names) else []
+    # A few tables among text files of another kind hold the labels.
+    tables = [name for name in text if suffix_of(name) in SHEET_SUFFIXES]
+    if len(tables) <= min(MOST_SHEETS, len(text) / 3):
+        text = [name for name in text if name not in tables]
     # A label sheet and a readme do not outweigh the files that they describe.
     return own or (text if 2 * len(text) >= len(unread) else unread)
 

@@ -11,6 +11,7 @@ import numpy as np
 from bandsift.errors import InputError
 
 COUNTS = "raw counts"
+DIVIDED = "The target is divided by its white reference."
 
 
 @dataclass
@@ -33,6 +34,10 @@ def import_extra(module: str, path: Path, format_name: str) -> ModuleType:
             f"{path} is {format_name}, which needs the extra `instruments`. Install it: "
             "pip install 'bandsift[instruments]', or in a checkout make install EXTRAS=instruments."
         ) from None
+
+
+def divide(target: np.ndarray, white: np.ndarray) -> np.ndarray:
+    return np.divide(target, white, out=np.full(len(target), np.nan), where=white != 0)
 
 
 def offer_others(taken: str, held: Iterable[str]) -> str:

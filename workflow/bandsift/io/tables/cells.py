@@ -167,6 +167,11 @@ def find_separator(lines: list[str]) -> str:
         )
         # '0,5|0,7' cut at its commas leaves numbers too, but also '5|0'.
         miscut = sum(bool(re.fullmatch(r"\d+[\t;|]\d+", cell)) for cell in cells)
+        # So does '400,5 0,31', where spaces part two columns.
+        miscut += 2 * sum(
+            separator == "," and bool(re.fullmatch(r"\s*\d+,[\deE+-]+ +-?\d+,[\deE+-]+\s*", line))
+            for line in sample
+        )
         return 2 * numbers + words - miscut
 
     return max(SEPARATORS + " ", key=score)

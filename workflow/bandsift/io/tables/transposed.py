@@ -9,7 +9,7 @@ import pandas as pd
 from bandsift.errors import InputError
 from bandsift.io.tables.bands import Bands, parse_band_name
 from bandsift.io.tables.body import drop_remarks, read_body
-from bandsift.io.tables.cells import Row, fold_name
+from bandsift.io.tables.cells import NUMBER, Row, fold_name
 from bandsift.io.tables.layout import Axis, NoSpectraError
 from bandsift.io.tables.numbers import parse_number
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
@@ -19,6 +19,7 @@ from bandsift.io.tables.words import CLASS, SUMMARY, names_a_sample, stated_unit
 def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
     notes = [f"Each column is a spectrum, and column {axis.column + 1} lists the bands."]
     body = drop_remarks(rows[axis.row :], axis.column + 1, notes)
+    body = _without_footer(body, notes)
     width = max(row.text.rstrip().count("\t") for row in body) + 1
     above = {row.line: row.padded(width) for row in rows[: axis.row]}
     headings = _heading_rows(above, axis.column)
@@ -38,6 +39,7 @@ def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
         notes.append(f"Not spectra: {list_some(skipped)}.")
     values = read_body(body, names, at, source)[0].T
 
+    _refuse_long(bands, values, axis, source)
     copies = np.isclose(values, bands.numbers).all(axis=1)
     for column in compress(at, ~copies):
         if axis.named and axis.heading and titles[column][-1:] == [axis.heading]:
@@ -61,6 +63,30 @@ def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
     unit = bands.unit or stated_unit([cells[axis.column] for cells in reversed(above.values())])
     positions = None if bands.counted else bands.numbers
     return TableParts(source, values[~copies], columns, positions, unit, _titles(columns), notes)
+
+
+def _without_footer(body: list[Row], notes: list[str]) -> list[Row]:
+    """Spectrometers list their settings under a lone spectrum."""
+    end = next((at for at, row in enumerate(body) if not parse_band_name(row.cells[0])), len(body))
+    is_lone = end > 10 and len(body[0].text.rstrip().split("\t")) == 2
+    if not is_lone or end == len(body) or any(NUMBER.fullmatch(r.cells[0]) for r in body[end:]):
+        return body
+    notes.append(f"What stands below the spectrum, from line {body[end].line}, is skipped.")
+    return body[:end]
+
+
+def _refuse_long(bands: Bands, values: np.ndarray, axis: Axis, source: str) -> None:
+    """Stop where the wavelengths start over, or repeat beside a column that numbers spectra."""
+    times = np.unique(bands.numbers, return_counts=True)[1]
+    is_numbered = times.min() > 1 and any(len(set(column)) == times.max() for column in values[:9])
+    # Each further pass through the wavelengths adds twice their range to the way travelled.
+    starts_over = np.abs(np.diff(bands.numbers)).sum() > 2.5 * np.ptp(bands.numbers)
+    if is_numbered or starts_over or bands.doubled:
+        raise InputError(
+            f"{source}: column {axis.column + 1} lists the same wavelengths more than once. "
+            "Give each spectrum a row or a column of its own. If this is a long table, head this "
+            "column 'wavelength', and add a headed one that names each row's spectrum."
+        )
 
 
 def _is_value(cell: str) -> bool:
@@ -104,12 +130,4 @@ def _read_axis(body: list[Row], axis: Axis, source: str) -> Bands:
                 "table starts here, save it in a file of its own."
             )
         names[row.line] = name
-    bands = Bands.from_names(names)
-    # Each further pass through the wavelengths adds twice their range to the way travelled.
-    if bands.doubled or np.abs(np.diff(bands.numbers)).sum() > 2.5 * np.ptp(bands.numbers):
-        raise InputError(
-            f"{source}: column {axis.column + 1} lists the same wavelengths more than once. "
-            "Give each spectrum a row or a column of its own. If this is a long table, head this "
-            "column 'wavelength', and add one that names each row's spectrum."
-        )
-    return bands
+    return Bands.from_names(names)

@@ -1,0 +1,110 @@
+"""What stands among a table's spectra and is no measurement."""
+
+import numpy as np
+import pytest
+
+from bandsift.io import read_table
+from tests.io.tables.grids import SPECTRA, WAVELENGTHS, grid, noted, transpose, write
+
+NM = np.array(WAVELENGTHS)
+NAMES = [f"jar {letter}" for letter in "ABCDEFGH"]
+both_ways = pytest.mark.parametrize("turn", [list, transpose])
+
+
+def table_with(folder, extras, turn, spectra=SPECTRA, corner="wavelength (nm)", bands=NM):
+    rows = grid(bands, [*extras.values(), *spectra], **{corner: [*extras, *NAMES]})
+    if turn is list:
+        rows[0][0] = f"item / {corner}"
+    return read_table(write(folder, turn(rows)))
+
+
+@both_ways
+@pytest.mark.parametrize("marker", [-1.23e34, -1.2300001e34, -9999, -999, 65535, 9999, 9.97e36])
+def test_a_marker_among_reflectances(tmp_path, turn, marker):
+    spectra, expected = SPECTRA.copy(), SPECTRA.copy()
+    spectra[2, 3], expected[2, 3] = marker, np.nan
+    table = table_with(tmp_path, {}, turn, spectra)
+    np.testing.assert_allclose(table, expected)
+    assert noted(table, "mark no data")
+
+
+def test_among_counts_only_a_spectrum_of_65535_is_a_marker(tmp_path):
+    counts = (SPECTRA * 60000).round()
+    counts[0], counts[1, 2], counts[2, 2] = 65535, 65535, 9999
+    np.testing.assert_allclose(table_with(tmp_path, {}, list, counts), counts[1:])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "extras",
+    [
+        {"wavenumber (cm-1)": [float(f"{1e7 / nm:.3g}") for nm in NM]},
+        {"second": 1e7 / NM},
+        {"µm": NM / 1000},
+        {"Energy (eV)": 1239.84 / NM},
+        {"pixel": np.arange(6)},
+        {"Dark": SPECTRA[0] / 50, "Reference": SPECTRA[0] + 0.9},
+        {"White reference": SPECTRA[0], "dark_current_2": SPECTRA[1]},
+        {"white_1": np.ones(6), "white_2": np.ones(6) - 0.01},
+        {"WR": np.ones(6)},
+    ],
+)
+def test_axes_and_references_are_no_samples(tmp_path, turn, extras):
+    table = table_with(tmp_path, extras, turn)
+    np.testing.assert_allclose(table, SPECTRA)
+    np.testing.assert_allclose(table.wavelength, NM, rtol=0.003)
+
+
+@both_ways
+def test_samples_may_be_dark_or_white(tmp_path, turn):
+    named = {
+        "dark_1": SPECTRA[0] / 2,
+        "dark_2": SPECTRA[1],
+        "white_1": SPECTRA[2],
+        "ramp": NM / 1e3,
+    }
+    assert len(table_with(tmp_path, named, turn)) == 12
+
+
+def test_a_second_axis_tells_the_unit_of_the_first(tmp_path):
+    rows = grid(NM, [1e7 / NM, *SPECTRA], item=["wavelength (nm)", *NAMES])
+    np.testing.assert_allclose(read_table(write(tmp_path, rows)).wavelength, 1e7 / NM[::-1])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("corner", "bands", "name", "widths"),
+    [
+        ("wavelength (nm)", NM, "FWHM", NM / 100),
+        ("wavelength (um)", NM / 1000, "fwhm", NM / 1e5),
+        ("wavelength (um)", NM / 1000, "Bandwidth (nm)", NM / 100),
+        ("wavenumber", 1e7 / NM, "FWHM", 1e5 / NM),
+    ],
+)
+def test_widths_become_a_coordinate(tmp_path, turn, corner, bands, name, widths):
+    table = table_with(tmp_path, {name: widths}, turn, corner=corner, bands=bands)
+    np.testing.assert_allclose(table, SPECTRA)
+    np.testing.assert_allclose(table.fwhm, NM / 100)
+
+
+@pytest.mark.parametrize("place", [0, 1, 9])
+def test_widths_above_or_below_the_spectra(tmp_path, place):
+    rows = grid()
+    rows.insert(place, ["FWHM", "", *["10"] * 6])
+    table = read_table(write(tmp_path, rows), label="class")
+    np.testing.assert_allclose(table, SPECTRA)
+    assert table.fwhm.values.tolist() == [10] * 6
+    assert not table.dropped
+
+
+@pytest.mark.parametrize("name", ["wn_{}", "{} cm⁻¹", "Wellenzahl {}"])
+def test_wavenumbers_in_the_bands_names(tmp_path, name):
+    table = read_table(write(tmp_path, grid([name.format(nm) for nm in NM])))
+    np.testing.assert_allclose(table.wavelength, 1e7 / NM[::-1])
+
+
+def test_percent_beside_fractions_is_named(tmp_path):
+    assert not table_with(tmp_path, {}, list, SPECTRA * 100).cautions
+    (caution,) = table_with(tmp_path, {}, list, SPECTRA * np.c_[[1] * 6 + [100] * 2]).cautions
+    assert "2 of 8 spectra are about 100 times the others" in caution
+    assert "line 8, line 9" in caution
