@@ -38,7 +38,10 @@ def test_a_long_table_in_any_order(tmp_path_factory, order, columns):
 
 def test_a_long_table_with_further_columns(tmp_path):
     rows = long_rows(
-        band=lambda _, band: band + 1, fwhm=lambda _, band: 5 + band, sd=lambda a, b: a / 7 + b
+        row=lambda at, band: 6 * at + band,
+        band=lambda _, band: band + 1,
+        fwhm=lambda _, band: 5 + band,
+        sd=lambda a, b: a / 7 + b,
     )
     table = read_table(write(tmp_path, [["Trial 7"], *rows, ["The end"]]), label="class")
     assert_right(table)

@@ -46,6 +46,7 @@ def test_among_counts_only_a_spectrum_of_65535_is_a_marker(tmp_path):
         {"Dark": SPECTRA[0] / 50, "Reference": SPECTRA[0] + 0.9},
         {"White reference": SPECTRA[0], "dark_current_2": SPECTRA[1]},
         {"white_1": np.ones(6), "white_2": np.ones(6) - 0.01},
+        {"dark (counts)": SPECTRA[0] + 900, "Reference (counts)": SPECTRA[1] * 30000},
         {"WR": np.ones(6)},
     ],
 )
@@ -64,6 +65,13 @@ def test_samples_may_be_dark_or_white(tmp_path, turn):
         "ramp": NM / 1e3,
     }
     assert len(table_with(tmp_path, named, turn)) == 12
+
+
+@pytest.mark.parametrize(("column", "label"), [("roast", "roast"), ("roast", None), ("type", None)])
+def test_a_class_may_be_much_darker_than_the_others(tmp_path, column, label):
+    spectra = SPECTRA * np.c_[[0.01] * 3 + [1] * 5]
+    rows = grid(spectra=spectra, **{column: ["dark"] * 3 + ["white"] + ["light"] * 4})
+    assert len(read_table(write(tmp_path, rows), label=label)) == 8
 
 
 def test_a_second_axis_tells_the_unit_of_the_first(tmp_path):

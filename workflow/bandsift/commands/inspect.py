@@ -163,6 +163,7 @@ def _axis(data: xr.DataArray) -> str:
         return "Wavelengths: unknown"
     centres = data.wavelength.values
     step = f", usually {np.median(np.diff(centres)):.3g} nm apart" if len(centres) > 1 else ""
+    step += f" and {np.median(data.fwhm):.3g} nm wide" if "fwhm" in data.coords else ""
     return f"Wavelengths: {centres[0]:g} to {centres[-1]:g} nm{step}"
 
 

@@ -27,8 +27,9 @@ from bandsift.io.tables.roles import (
 )
 from bandsift.io.tables.samples import drop_unusable_rows, fill_merged, identify_samples
 from bandsift.io.tables.words import spectral_unit
-from bandsift.io.wavelength_list import read_wavelength_list
+from bandsift.io.wavelength_list import read_band_list
 from bandsift.io.wavelengths import (
+    BandList,
     band_order,
     to_nanometres,
     wavelength_attributes,
@@ -137,11 +138,11 @@ def load_table(
         path,
         [sheet] if sheet or not searched else searched,
         variable,
-        len(listed[0]) if listed else None,
+        len(listed.positions) if listed else None,
         file,
     )
     blank_markers(parts)
-    set_aside(parts)
+    set_aside(parts, label)
 
     hint = ""
     if file is not None:
@@ -188,7 +189,7 @@ def load_table(
         coords["label"] = ("sample", parts.columns[label].to_numpy(str))
     spectra = _as_array(parts, _band_coordinates(parts, listed, unit), coords)
     if "wavelength" in spectra.coords:
-        stated = listed[1] if listed else parts.unit
+        stated = listed.unit if listed else parts.unit
         spectra.wavelength.attrs.update(wavelength_attributes(unit or stated))
     candidates = rank_labels(
         parts.columns, None if sample_column == parts.titles else sample_column
@@ -217,19 +218,21 @@ def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | No
     return choices[0]
 
 
-def _listed_wavelengths(wavelengths: Wavelengths | None) -> tuple[np.ndarray, str | None] | None:
+def _listed_wavelengths(wavelengths: Wavelengths | None) -> BandList | None:
     if isinstance(wavelengths, str | Path):
         if not (path := Path(wavelengths).expanduser()).is_file():
             raise InputError(f"The list of wavelengths {path} is not a file. Check the path.")
-        return read_wavelength_list(path)
-    return None if wavelengths is None else (np.asarray(wavelengths).ravel(), None)
+        return read_band_list(path)
+    return None if wavelengths is None else BandList(np.asarray(wavelengths).ravel())
 
 
 def _band_coordinates(
-    parts: TableParts, listed: tuple[np.ndarray, str | None] | None, unit: str | None
+    parts: TableParts, listed: BandList | None, unit: str | None
 ) -> dict[str, np.ndarray]:
     """`wavelength` and `fwhm` in nm, as far as they are known, in the file's order."""
-    positions, stated = listed or (parts.positions, parts.unit)
+    positions, stated = listed[:2] if listed else (parts.positions, parts.unit)
+    if listed and listed.widths is not None:
+        parts.widths, parts.widths_unit = listed.widths, listed.width_unit
     if positions is None:
         parts.notes.append("The file gives no wavelengths, so bands are known only by number.")
         return {}

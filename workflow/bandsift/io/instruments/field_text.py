@@ -25,8 +25,7 @@ def read_sed(path: Path, variable: str | None = None) -> Reading:
     if result := column(r"^(reflect|transm|absorb)|^tgt\.?/ref"):
         name, (positions, values) = block.names[result], block.read(axis, result)
         scale, note = (100, FROM_PERCENT) if "%" in name else (1, "")
-        quantity = result_named(name) or "reflectance"
-        return Reading(positions, values[None] / scale, "nm", quantity, note)
+        return Reading(positions, values[None] / scale, "nm", result_named(name) or "", note)
     if not (target := column(r"target|tgt")):
         raise InputError(f"{path} has no column of reflectance or of the target. Export it again.")
     if reference := column(r"\bref\b"):

@@ -34,25 +34,12 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
     body = drop_remarks(body, 1, notes) if any(map(_is_short, body[-5:])) else body
     cells = pd.DataFrame([row.text.split("\t") for row in body]).iloc[:, : len(names)]
     columns = {at: _categories(cells[at]) for at in cells}
-    by_name = sorted(columns, key=lambda at: not names_the_axis(names[at]))
-    axes = ((at, bands) for at in by_name if (bands := _as_axis(names[at], columns[at])))
-    axis, bands = next(axes, (None, None))
-    if axis is None or bands is None:
+    axes = {at: bands for at in columns if (bands := _as_axis(names[at], columns[at]))}
+    if not axes:
         return None
-    band = columns.pop(axis).codes
-    # No column that tells spectra apart has more values than there are spectra.
-    most = np.bincount(band).max()
-    per_band = {at for at, cells in columns.items() if _follows(cells, band)}
-    measured = [at for at in columns if at not in per_band and len(columns[at].categories) > most]
-    measured = [at for at in measured if count_numbers(list(columns[at].categories[:20]))]
-    keys = [at for at in columns if at not in per_band and len(columns[at].categories) <= most]
-    keys = [
-        at
-        for at in keys
-        if not _is_value_name(names[at]) or not count_numbers(list(columns[at].categories))
-    ]
-    measured += [at for at in columns if _is_value_name(names[at]) and at not in {*keys, *measured}]
-    is_named = names_the_axis(names[axis])
+    axis = min(axes, key=lambda at: (not names_the_axis(names[at]), axes[at].counted))
+    bands, band, is_named = axes[axis], columns.pop(axis).codes, names_the_axis(names[axis])
+    keys, measured = _sort_columns(names, columns, band)
     if not measured or not keys or (not is_named and len(measured) > 1):
         return None
     codes = pd.DataFrame({at: columns[at].codes for at in keys})
@@ -135,6 +122,30 @@ def _as_axis(name: str, cells: pd.Categorical) -> Bands | None:
     looks_right = len(distinct) >= 8 and bands.numbers.min() >= SHORTEST_NM
     is_free = words_of(name) <= {"x", "variable", "name", "key"} or not bands.consecutive
     return bands if names_the_axis(name) or (looks_right and is_free) else None
+
+
+def _sort_columns(
+    names: list[str], columns: dict[int, pd.Categorical], band: np.ndarray
+) -> tuple[list[int], list[int]]:
+    """The columns that tell spectra apart, and those that could hold the values."""
+    # None of the first kind has more values than there are spectra.
+    spectra, keys, measured, fractions = np.bincount(band).max(), [], [], []
+    for at, cells in columns.items():
+        some = list(cells.categories[:20])
+        is_numeric = count_numbers(some) > len(some) / 2
+        counts_rows = len(cells.categories) == len(cells) and some[:2] in (["0", "1"], ["1", "2"])
+        if is_numeric and _is_value_name(names[at]):
+            measured.append(at)
+        elif _follows(cells, band) or counts_rows:
+            continue
+        elif len(cells.categories) <= spectra:
+            keys.append(at)
+            fractions += [at] * (is_numeric and not all(map(str.isdecimal, some)))
+        elif is_numeric:
+            measured.append(at)
+    if not measured and fractions:  # Many spectra, with few decimals.
+        measured = [max(fractions, key=lambda at: len(columns[at].categories))]
+    return [at for at in keys if at not in measured], measured
 
 
 def _follows(cells: pd.Categorical, band: np.ndarray) -> bool:

@@ -6,49 +6,64 @@ import numpy as np
 import pandas as pd
 
 from bandsift.io.tables.parts import FILE, TableParts, list_some
-from bandsift.io.tables.words import WIDTHS, names_the_axis, result_named, spectral_unit, words_of
-
-# What follows the word: a counter, a unit or a file's suffix.
-_TAIL = (
-    r"(?:[\W_]*(?:scan|spectrum|signal|counts?|dn|intensity|raw))*[\W_\d]*(?:\(.*\)|\[.*\]|\.\w+)?"
+from bandsift.io.tables.roles import match_column
+from bandsift.io.tables.words import (
+    CLASS,
+    WIDTHS,
+    names_the_axis,
+    result_named,
+    spectral_unit,
+    words_of,
 )
-_KIND = r"[\W_]*(?:ref(?:erence)?|current|panel|standard|tile|frame)"
+
+
+def _name(words: str) -> re.Pattern[str]:
+    """These words, followed perhaps by a counter, a unit or a file's suffix."""
+    signal = r"(?:[\W_]*(?:scan|spectrum|signal|counts?|dn|intensity|raw))*"
+    return re.compile(rf"(?i)(?:{words}){signal}[\W_\d]*(?:\(.*\)|\[.*\]|\.\w+)?")
+
+
 # No sample is called this.
-REFERENCE = re.compile(
-    rf"(?i)(?:(?:dark|white|black){_KIND}|spectralon|ref(?:erence)?[\W_]*panel){_TAIL}"
+REFERENCE = _name(
+    r"(?:dark|white|black)[\W_]*(?:ref(?:erence)?|current|panel|standard|frame)"
+    r"|spectralon|ref(?:erence)?[\W_]*panel|.*\(ref\.?\)"
 )
-# Chocolate is also dark, and wine white.
-DARK = re.compile(rf"(?i)(?:dark|black){_TAIL}")
-WHITE = re.compile(
-    rf"(?i)(?:white|ref(?:erence)?|blank|background|lamp){_TAIL}|(?:.*_)?WR(?:_.*|{_TAIL})"
-)
-RAW = re.compile(
-    rf"(?i)(?:sample|target|raw|scope|counts?|intensity){_TAIL}|.*\((?:target|ref)\.?\)"
-)
-COUNTER = re.compile(r"(?i)\b(pixel|index|channel|energy|ev|frequency)\b")
+# These may be samples, as chocolate is dark and wine white.
+DARK = _name("dark")
+STANDARD = _name("ref(?:erence)?|blank|background|lamp")
+WHITE = _name(r"white|(?:.*_)?WR(?:_.*)?")
+RAW = _name(r"sample|target|raw|scope|counts?|intensity|radiance|.*\(target\)")
+OTHER_AXIS = re.compile(r"(?i)\b(pixel|index|channel|energy|ev|frequency)\b")
+MOST_COLUMNS_OF_ONE_MEASUREMENT = 6
 
 
-def set_aside(parts: TableParts) -> None:
+def set_aside(parts: TableParts, label: str | None) -> None:
     """Take them out of the spectra, and keep the widths."""
-    for cause, find in (
-        ("the bands' widths", _take_widths),
-        ("another form of the wavelengths", _find_axes),
-        ("dark or white references, which are not applied", _find_references),
-        ("the signals from which the spectrum was computed", _find_raw_signals),
-    ):
-        if (found := find(parts)).any() and not found.all():
-            parts.notes.append(f"No samples, but {cause}: {list_some(parts.columns.index[found])}.")
-            parts.values, parts.columns = parts.values[~found], parts.columns[~found]
+    _remove(parts, _take_widths(parts), "the bands' widths")
+    _remove(parts, _find_axes(parts), "the bands' positions again")
+    _remove(parts, _find_raw_signals(parts), "signals from which the spectrum was computed")
+    count = len(parts.values)
+    if _remove(parts, found := _find_references(parts, label), "references, which are not applied"):
+        parts.dropped.append(
+            f"{found.sum()} of {count} spectra are dropped: they are dark or white references."
+        )
 
 
-def _named(parts: TableParts, pattern: re.Pattern[str], *, once: bool = False) -> np.ndarray:
-    """The spectra with a cell of this kind; with `once`, the only such cell in its column."""
-    found = np.zeros(len(parts.values), bool)
-    for name, cells in parts.columns.items():
-        cells = cells.str.rpartition("/")[2] if name == FILE and parts.is_files else cells
-        if matches := [cell for cell in cells.unique().tolist() if pattern.fullmatch(cell)]:
-            rows = cells.isin(matches).to_numpy()
-            found |= rows & (not once or rows.sum() == 1)
+def _remove(parts: TableParts, found: np.ndarray, what: str) -> bool:
+    if not found.any() or found.all():
+        return False
+    parts.notes.append(f"No samples, but {what}: {list_some(parts.columns.index[found])}.")
+    parts.values, parts.columns = parts.values[~found], parts.columns[~found]
+    return True
+
+
+def _named(columns: pd.DataFrame, pattern: re.Pattern[str]) -> np.ndarray:
+    """Which spectra have a cell of this kind."""
+    found = np.zeros(len(columns), bool)
+    for name, cells in columns.items():
+        texts = cells.unique().tolist()
+        matches = [t for t in texts if pattern.fullmatch(t.split("/")[-1] if name == FILE else t)]
+        found |= cells.isin(matches).to_numpy()
     return found
 
 
@@ -57,7 +72,9 @@ def _text_of(parts: TableParts, row: int) -> str:
 
 
 def _take_widths(parts: TableParts) -> np.ndarray:
-    found = _named(parts, WIDTHS, once=True)
+    found = _named(parts.columns, WIDTHS)
+    if found.sum() > 2:  # Then it is a class. Two may be the same widths in two units.
+        return np.zeros_like(found)
     for row in np.flatnonzero(found).tolist():
         parts.widths, parts.widths_unit = parts.values[row], spectral_unit(_text_of(parts, row))
     return found
@@ -68,60 +85,83 @@ def _find_axes(parts: TableParts) -> np.ndarray:
     values, found = parts.values, np.zeros(len(parts.values), bool)
     numbers = np.arange(1.0, values.shape[1] + 1)
     positions = numbers if parts.positions is None else parts.positions
-    probes = [0, len(positions) // 2, -1]
     with np.errstate(all="ignore"):
-        forms = (positions, 1 / positions, numbers, numbers - 1)
-        for form in forms:
-            for row in np.flatnonzero(_is_multiple(values[:, probes], form[probes])).tolist():
-                if not _is_multiple(values[row], form):
-                    continue
-                text, factor = _text_of(parts, row), values[row, -1] / form[-1]
-                is_reciprocal = form is forms[1] and np.isclose(factor, 1e7, rtol=0.01)
-                is_copy = len(form) > 8 and form is forms[0] and np.isclose(factor, 1, rtol=1e-3)
-                found[row] |= bool(
-                    is_reciprocal or is_copy or names_the_axis(text) or COUNTER.search(text)
-                )
-                if is_reciprocal and not parts.unit:
-                    is_wavelength = spectral_unit(text) == "nm" or "wavelength" in words_of(text)
-                    parts.unit = "cm-1" if is_wavelength else spectral_unit(text) and "nm"
+        # With these factors, the values need no name to give them away.
+        wavenumbers, copies = _multiples(values, 1e7 / positions), _multiples(values, positions)
+        others = _multiples(values, numbers) | _multiples(values, numbers - 1)
+    for row, factor in (others | copies | wavenumbers).items():
+        text, is_plain = _text_of(parts, row), row not in others and abs(factor - 1) < 0.01
+        found[row] = is_plain or names_the_axis(text) or bool(OTHER_AXIS.search(text))
+        if is_plain and row in wavenumbers and not parts.unit:
+            # The header is in whichever of the two units the row is not.
+            own = spectral_unit(text) or ("nm" if "wavelength" in words_of(text) else "")
+            parts.unit = {"nm": "cm-1", "cm-1": "nm"}.get(own)
     return found
 
 
-def _is_multiple(values: np.ndarray, form: np.ndarray) -> np.ndarray:
-    """Whether each row is `form` times a factor, to the three digits that a sheet may show."""
-    expected = values[..., -1:] / form[-1] * form
-    return (np.abs(values - expected) <= 0.011 * np.abs(expected)).all(axis=-1) & (
-        values[..., -1] > 0
-    )
+def _multiples(values: np.ndarray, form: np.ndarray) -> dict[int, float]:
+    """The rows that are `form` times a factor, to the three digits that a sheet may show."""
+    factors = values[:, -1] / form[-1]
+    rows = np.flatnonzero(factors > 0)
+    for bands in (slice(1), slice(None)):  # The first band rules out nearly all rows, cheaply.
+        expected = factors[rows, None] * form[bands]
+        rows = rows[(np.abs(values[rows, bands] - expected) <= 0.011 * expected).all(axis=1)]
+    return dict(zip(rows.tolist(), factors[rows], strict=True))
 
 
-def _find_references(parts: TableParts) -> np.ndarray:
-    """A name that a sample could have counts only where the values bear it out."""
-    found, dark, white = (_named(parts, pattern) for pattern in (REFERENCE, DARK, WHITE))
-    if not (dark | white).any() or (others := ~(found | dark | white)).sum() == 0:
+def _find_references(parts: TableParts, label: str | None) -> np.ndarray:
+    """A name that a sample could have counts if it is rare and the values bear it out."""
+    columns = parts.columns
+    found = _named(columns, REFERENCE)
+    # A column of classes is left alone, unless all that it says is 'dark', 'white' or 'sample'.
+    classes = [
+        name
+        for name in columns
+        if name == match_column(label, columns)
+        or (words_of(name) & CLASS and not columns[name].str.fullmatch("(?i)sample|target").any())
+    ]
+    names = columns.drop(columns=classes)
+    dark, standard, white = (_named(names, pattern) for pattern in (DARK, STANDARD, WHITE))
+    others = ~(found | dark | standard | white)
+    if not others.any() or (found | others).all():
         return found
     level = pd.DataFrame(parts.values).median(axis=1).to_numpy()
     lowest, highest = np.nanmin(level[others]), np.nanmax(level[others])
-    is_dark = dark & (level < lowest)
-    if not np.array_equal(is_dark, dark) or not (
-        dark.sum() == 1 or (level[dark] < lowest / 4).all()
-    ):
-        is_dark[:] = False
-    # Against itself, a reference has a reflectance of 1, or 100%, and an absorbance of 0.
-    quartiles = pd.DataFrame(parts.values[white]).quantile([0.25, 0.75], axis=1).to_numpy()
-    is_flat = any((np.abs(quartiles - one) <= 0.05 * one + 0.005).all() for one in (0, 1, 100))
-    is_bright = (level[white] > highest).all() and (white.sum() == 1 or is_dark.any())
-    return (
-        found | is_dark | (white & (is_flat or is_bright or (is_dark.any() and white.sum() == 1)))
-    )
+
+    def is_rare(rows: np.ndarray) -> bool:
+        return bool(rows.sum() <= max(2, len(rows) / 4))
+
+    def is_flat(rows: np.ndarray) -> bool:
+        """Against itself, a reference has a reflectance of 1, or 100%, and an absorbance of 0."""
+        quartiles = pd.DataFrame(parts.values[rows]).quantile([0.25, 0.75], axis=1).to_numpy()
+        return any((np.abs(quartiles - one) <= 0.05 * one + 0.005).all() for one in (0, 1, 100))
+
+    # Counts may also stand beside reflectances.
+    is_apart = (level < lowest / 4) | (level > 10 * highest)
+    has_dark = dark.any() and (dark.sum() == 1 or (is_rare(dark) and is_apart[dark].all()))
+    found |= dark & has_dark
+    for rows in (standard, white):
+        is_lone, is_bright = rows.sum() == 1, (level[rows] > highest).all()
+        if (
+            rows.any()
+            and is_rare(rows)
+            and (
+                (is_lone and (rows is standard or has_dark or is_bright))
+                or (is_bright and has_dark)
+                or is_apart[rows].all()
+                or is_flat(rows)
+            )
+        ):
+            found |= rows
+    return found
 
 
 def _find_raw_signals(parts: TableParts) -> np.ndarray:
     """In the columns of one measurement, those beside its reflectance or absorbance."""
-    found = np.zeros(len(parts.values), bool)
-    if 1 < len(found) <= 6 and parts.columns.index[0].startswith("column"):
-        results = np.array([bool(result_named(_text_of(parts, at))) for at in range(len(found))])
-        signals = _named(parts, RAW) | _named(parts, DARK) | _named(parts, WHITE)
-        if results.sum() == 1 and (results | signals).all():
+    count, columns = len(parts.values), parts.columns
+    if count <= MOST_COLUMNS_OF_ONE_MEASUREMENT and columns.index[0].startswith("column"):
+        results = np.array([bool(result_named(_text_of(parts, row))) for row in range(count)])
+        signals = [_named(columns, name) for name in (RAW, REFERENCE, DARK, STANDARD, WHITE)]
+        if results.sum() == 1 and np.any([results, *signals], axis=0).all():
             return ~results
-    return found
+    return np.zeros(count, bool)

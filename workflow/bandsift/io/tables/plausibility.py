@@ -3,12 +3,11 @@
 import numpy as np
 
 from bandsift.io.tables.parts import TableParts, list_some
-from bandsift.no_data import is_marker
+from bandsift.no_data import TOP_FILLS, is_marker
 
-# The largest that an integer type holds. A spectrum or band of nothing else was never measured.
-FULL_SCALE = (32767, 65535, 2**31 - 1, 2**32 - 1)
-# These are also ordinary counts, so they are markers only where far from every other value.
-CODES = (*FULL_SCALE, -99, 999, 9999, 99999, 999999)
+# These are also ordinary counts, so they are markers only where far from every other value,
+# or where a spectrum holds nothing else.
+CODES = (*TOP_FILLS, -99, 999, 99999, 999999)
 FAR = 6
 
 
@@ -19,7 +18,7 @@ def blank_markers(parts: TableParts) -> None:
         coded = np.isin(values, CODES)
         usual = np.fmax.reduce(np.abs(values), axis=None, where=~(coded | found), initial=0)
         found |= coded & (np.abs(values) > FAR * usual)
-        found |= (np.isin(values, FULL_SCALE) | found | np.isnan(values)).all(axis=1)[
+        found |= (np.isin(values, TOP_FILLS) | found | np.isnan(values)).all(axis=1)[
             :, None
         ] & coded
     if found.any():

@@ -35,7 +35,7 @@ WIDTHS = re.compile(
     r"(?i)(fwhms?|(band[ _]?)?widths?|(spectral[ _])?resolution)([\W_]+(nm|[uµμ]m|cm\W*1))?\W*"
 )
 _RESULTS = {
-    "reflectance": r"reflect|^refl?\b(?<!ref)|^% ?r$",
+    "reflectance": r"reflect|^refl\b|^% ?r$|^tgt\.?/ref",
     "absorbance": r"absorb|^abs\b",
     "transmittance": r"transmi|^% ?t$",
 }
