@@ -6,6 +6,7 @@ from bandsift.cli import app
 from bandsift.config.load import load_study, read_config
 from bandsift.errors import InputError
 from bandsift.example_trays import write_example
+from bandsift.io.cubes.cube import open_cube
 from tests.pipeline.project import make_table, write_scene
 
 
@@ -82,3 +83,22 @@ def test_the_mango_tables_chemistry_never_becomes_a_band(shared):
     printed = bandsift("inspect", shared / "data/table_mango/Manga2.csv")
     assert "186 spectra × 1,557 bands" in printed
     assert "85  Kent" in printed
+
+
+def test_init_keeps_the_references_and_the_mask(here):
+    write_example(here / "trays", varieties=2, trays_per_variety=1, fruits=2)
+    scan, white = "trays/day1/tray01.hdr", "trays/day1/white.hdr"
+    np.save("keep.npy", np.ones(open_cube(scan).shape[:2], bool))
+    bandsift(
+        "init", scan, "--white", white, "--dark", "false", "--panel", ".9", "--mask", "keep.npy"
+    )
+    entry = starter(here).datasets["tray01"]
+    assert (str(entry.white), entry.dark, entry.panel) == (white, False, 0.9)
+    assert str(entry.mask) == "keep.npy"
+    assert "tray02.hdr, with dark.hdr, white.hdr" in bandsift("inspect", "trays")
+
+
+def test_a_table_of_points_is_named_as_such(here):
+    (here / "plots.csv").write_text("lat,lon,crop\n51.2,7.1,oat\n51.3,7.2,rye\n")
+    with pytest.raises(InputError, match="give this file as --labels"):
+        bandsift("inspect", "plots.csv")

@@ -15,12 +15,14 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from pyogrio.raw import write
 from rasterio.warp import transform
+from scipy import ndimage
 
 from bandsift.errors import InputError
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.labels.mask import read_scene_mask
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.values import read_values
+from bandsift.io.trays.mask import read_mask
 from tests.io.scenes import UTM, UTM_MAP_INFO, as_grid, write_envi, write_geotiff
 
 COLUMNS, ROWS = np.array([0, 3, 4]), np.array([1, 2, 6])
@@ -80,7 +82,7 @@ def test_a_field_trials_rows_are_no_pixels(tmp_path, cube):
 
 
 def test_values_with_decimal_commas_under_a_title(tmp_path, cube):
-    lon, lat = ([str(a).replace(".", ",") for a in [*axis, 0, 5]] for axis in (LON, LAT))
+    lon, lat = ([str(a).replace(".", ",") for a in axis] for axis in ([*LON, 0, -25], [*LAT, 0, 1]))
     columns = {"lat": lat, "lon": lon, "Yield (t/ha)": ["1,5", "", "0", "9", "9"]}
     labels = read_values(table(tmp_path, columns, ";", "Survey 2024\n\n"), cube, "yield")
     assert (labels.rows.tolist(), labels.values.tolist()) == ([1, 6], [1.5, 0])
@@ -246,6 +248,11 @@ def test_a_bruise_shows_on_its_fruit(tmp_path, cube, order):
 def test_a_labelme_group_is_one_polygon(tmp_path, cube):
     shapes = [("a", "point", [[0, row]], group) for row, group in enumerate([1, None, 1, None])]
     assert read_labels(labelme(tmp_path, *shapes), cube).polygons.tolist() == [1, 2, 1, 3]
+
+
+def test_fruits_that_touch_are_two_objects_of_a_tray(tmp_path, cube):
+    fruits = [("fruit", "rectangle", [[1, top], [4, top + 3]]) for top in (0, 3)]
+    assert ndimage.label(read_mask(labelme(tmp_path, *fruits), cube), np.ones((3, 3)))[1] == 2
 
 
 def test_json_that_is_not_read_is_named(tmp_path, cube):

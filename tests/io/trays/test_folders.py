@@ -137,6 +137,22 @@ def test_one_frame_follows_the_files_order_of_bands(tmp_path, suffix, turn):
     assert_allclose(open_reflectance(scan, files), TRUE[..., ::-1], atol=1e-6)
 
 
+def test_a_flat_full_frame_takes_its_axes_from_the_scan(tmp_path):
+    y, x, band = np.ogrid[:30, :24, :20]
+    white = 3000 * (1 - ((y - 15) ** 2 + (x - 12) ** 2) / 1500) + RNG.normal(0, 4, (30, 24, 20))
+    truth = (0.4 + 0.2 * np.sin(band / 4)) * RNG.uniform(0.6, 1.3, (30, 24, 1))
+    np.save(tmp_path / "white.npy", white)
+    np.save(tmp_path / "scan.npy", white * truth)
+    assert_allclose(open_reflectance(tmp_path, {}), truth)
+
+
+@pytest.mark.parametrize("level", [0, 100])
+def test_a_constant_dark_is_no_fill(tmp_path, level):
+    for name, values in {"scan": LIGHT * TRUE, "white": LIGHT, "dark": 0 * LIGHT}.items():
+        write_envi(tmp_path, values + level, name=f"{name}.img")
+    assert_allclose(open_reflectance(tmp_path, {}), TRUE, atol=1e-6)
+
+
 def test_frames_that_do_not_fit(tmp_path):
     scan = write_envi(tmp_path, RAW[:, :4])
     for shape, cause in ((4, 4), "square frame"), ((5, 4), "5 x 4 values"):
@@ -176,4 +192,6 @@ def test_the_real_core_is_calibrated_under_its_own_columns(shared):
     )
     white, dark = white[:, 88:1287], dark[:, 88:1287].mean(axis=0)
     expected = np.where(white.max(axis=0) >= 4087, np.nan, (raw - dark) / (white.mean(0) - dark))
-    assert_allclose(open_reflectance(folder, {}), expected, atol=1e-5)
+    assert_allclose(ours := open_reflectance(folder, {}).values, expected, atol=1e-5)
+    published, part = open_cube(folder / "REFLECTANCE_CORE_XYZ_ROI_1.tif"), ours[6:74, 860:1195]
+    assert_allclose(part.clip(0), published.where(np.isfinite(part)), atol=1e-6)

@@ -48,8 +48,15 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
     if is_table(path, settings.get("variable")):
         try:
             return _table(path, settings)
-        except InputError:
-            if kind != "other" or not lists_scans(read_cells(path, settings.get("sheet"))):
+        except InputError as no_table:
+            if kind != "other":
+                raise
+            if not lists_scans(rows := read_cells(path, settings.get("sheet"))):
+                from bandsift.io.formats.points import lists_points
+
+                if "no spectra" in str(no_table) and lists_points(rows):
+                    advice = "If it lists points, name the cube and give this file as --labels."
+                    raise InputError(f"{no_table} {advice}") from None
                 raise
         return _captures(path, settings)
     try:

@@ -16,8 +16,11 @@ from bandsift.prepare.derived import apply_mask
 
 def open_reflectance(path: Path, settings: dict[str, Any]) -> xr.DataArray:
     """The cube, calibrated if the settings name references or the camera saved them with it."""
+    is_folder = Path(path).is_dir()
     path, settings = one_scan(Path(path), settings)
     cube, options = open_scene(path, settings), cube_options(settings)
+    if is_folder and path.is_file() and "white" not in settings:
+        cube.attrs["notes"].append(f"{path.name} has no white reference, so it stays as counts.")
     if not settings.get("white"):
         return cube
     if settings.get("trained_with_dark") and "dark" not in settings:

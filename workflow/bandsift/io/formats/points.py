@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from bandsift.io.cubes.georeference import to_pixels
 from bandsift.io.faults import reading
 from bandsift.io.formats.companions import find_beside
 from bandsift.io.labels.types import Features
-from bandsift.io.tables.cells import read_cells, to_float, without_unit
+from bandsift.io.tables.cells import Row, read_cells, to_float, without_unit
 from bandsift.io.tables.numbers import parse_number
 from bandsift.io.tables.words import IDENTIFIER, words_of
 from bandsift.io.text import read_text
@@ -86,11 +85,18 @@ def read_points(path: Path, cube: xr.DataArray, sheet: str | None) -> Features:
     )
 
 
+def lists_points(rows: list[Row]) -> bool:
+    return _header(rows) is not None
+
+
+def _header(rows: list[Row]) -> Row | None:
+    return next((row for row in rows[:HEADER_WITHIN] if _pairs(row.cells)), None)
+
+
 def _read_table(path: Path, sheet: str | None) -> tuple[pd.DataFrame, list[Pair]]:
     """The cells below the header, by line number, and the pairs of columns that hold positions."""
     rows = read_cells(path, sheet)
-    header = next((row for row in rows[:HEADER_WITHIN] if _pairs(row.cells)), None)
-    if header is None:
+    if (header := _header(rows)) is None:
         raise InputError(
             f"{path} is a table with no positions, and not ENVI's export of regions of interest. "
             "Points need columns headed 'longitude' and 'latitude', 'easting' and 'northing', or "
@@ -216,14 +222,13 @@ def _readings(
 def _project(
     points: np.ndarray, usable: np.ndarray, system: str | None, cube: xr.DataArray
 ) -> np.ndarray:
-    """One point far outside the cube's projection fails them all, so they are then tried singly."""
+    """One point far outside the cube's projection fails them all, so they are then tried in halves."""
     pixels = np.full(points.shape, math.nan)
     try:
         pixels[usable] = to_pixels(points[usable], system, cube)
     except Exception:  # GDAL's errors have no public type.
-        for at in np.flatnonzero(usable):
-            with suppress(Exception):
-                pixels[at] = to_pixels(points[[at]], system, cube)[0]
+        for half in np.array_split(np.flatnonzero(usable), 2) if usable.sum() > 1 else ():
+            pixels[half] = _project(points[half], usable[half], system, cube)
     return pixels
 
 

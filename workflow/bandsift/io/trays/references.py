@@ -1,5 +1,6 @@
 """White and dark references as cameras save them, laid out like the scan that they calibrate."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,19 @@ from bandsift.io.formats.companions import envi_pair, identify
 from bandsift.io.formats.envi_header import read_header
 from bandsift.io.formats.registry import ENVI
 
+INTERLEAVES = ("bip", "bsq", "bil")
+
 
 def open_reference(path: Path, scan: xr.DataArray, **options: Any) -> xr.DataArray:
     """A cube or a single frame as (y, x, band), in the scan's order of bands and its columns."""
     try:
         reference = open_cube(path, **options)
     except InputError:
-        if (frame := _open_frame(path, scan)) is None:
+        if (frame := _open_frame(path, scan)) is not None:
+            return frame
+        if (fitting := _open_like(path, scan, options)) is None:
             raise
-        return frame
+        reference = fitting
     if reference.sizes["band"] == 1 < scan.sizes["band"]:
         frame = _open_frame(path, scan)
         return reference if frame is None else frame
@@ -35,6 +40,16 @@ def exposure_of(path: Path) -> float | None:
     if identify(path) is not ENVI:
         return None
     return read_header(envi_pair(path)[0]).number("tint")
+
+
+def _open_like(path: Path, scan: xr.DataArray, options: dict[str, Any]) -> xr.DataArray | None:
+    """An array in the order of axes that fits the scan. A white has no spectra to show it."""
+    for axes in INTERLEAVES:
+        with suppress(InputError):
+            reference = open_cube(path, **options | {"axes": axes})
+            if reference.shape[1:] == scan.shape[1:]:
+                return reference
+    return None
 
 
 def _open_frame(path: Path, scan: xr.DataArray) -> xr.DataArray | None:
