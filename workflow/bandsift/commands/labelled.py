@@ -1,6 +1,5 @@
 """A model's answers for a labelled table, capture sheet or scene, beside the labels."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -30,7 +29,8 @@ from bandsift.report.new_data import Answers
 def predict_labelled(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
     if not is_table(source, settings.get("variable")) and len(find_scans(source)) < 2:
         return _of_scene(prediction, source, settings)
-    if isinstance(found := survey(source, settings), Scene):
+    known = {"known_classes": list(prediction.model.about.class_names.values())}
+    if isinstance(found := survey(source, settings | known), Scene):
         return _of_scene(prediction, source, settings)
     if prediction.model.pipeline.radius:
         raise InputError("This model looks at each pixel's neighbours, so it needs a cube.")
@@ -44,27 +44,15 @@ def _of_table(
 ) -> Answers:
     spectra = table.spectra
     if "label" not in spectra.coords:
-        label = _find_classes(table, prediction.model.about.class_names.values(), source)
-        # The table is read again, because the labels decide which rows and replicates it has.
-        answers = predict_labelled(prediction, source, {**settings, "label": label})
-        return answers._replace(notes=[f"The classes are taken from '{label}'.", *answers.notes])
+        choices = ", ".join(table.label_candidates or table.columns) or "none"
+        raise InputError(f"{source}: name the column of classes with --label. Choices: {choices}.")
+    is_named = settings.keys() & {"label", "target"}
+    chosen = [] if is_named else [f"The classes are taken from '{table.label_column}'."]
     specimens = spectra.sample_id.values if table.sample_column else np.arange(len(spectra))
     answers = _of_rows(prediction, source, spectra, spectra.label.values, specimens, settings)
     return answers._replace(
-        notes=[*spectra.attrs["cautions"], *spectra.attrs["dropped"], *answers.notes]
+        notes=[*chosen, *spectra.attrs["cautions"], *spectra.attrs["dropped"], *answers.notes]
     )
-
-
-def _find_classes(table: SpectraTable, class_names: Iterable[str], source: Path) -> str:
-    """The only column that could be the class and holds a name that the model knows."""
-    known = {name.casefold() for name in class_names}
-    fitting = [
-        name for name in table.label_candidates if known & {*map(str.casefold, table.columns[name])}
-    ]
-    if len(fitting) != 1:
-        choices = ", ".join(table.label_candidates or table.columns) or "none"
-        raise InputError(f"{source}: name the column of classes with --label. Choices: {choices}.")
-    return fitting[0]
 
 
 def _of_trays(

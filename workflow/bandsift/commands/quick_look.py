@@ -89,6 +89,9 @@ def _show_colours(
         bands = distances.argmin(axis=0) if distances.min(axis=0).max() < 40 else bands
     values = cube.isel(band=bands).values
     low, high = np.nanpercentile(values, [2, 98], axis=(0, 1))
-    stretched = np.nan_to_num((values - low) / np.where(high > low, high - low, 1), nan=1)
+    stretched = (values - low) / np.where(high > low, high - low, 1)
+    # A pixel that lacks one band would otherwise glare in that band's colour.
+    grey = np.nan_to_num(np.fmax.reduce(stretched, axis=2, keepdims=True), nan=1)
+    stretched = np.where(np.isnan(stretched), grey, stretched)
     axes.imshow(stretched.clip(0, 1), extent=extent, interpolation="nearest")
     axes.set_title(f"Bands {', '.join(map(str, cube.band.values[bands]))} as red, green, blue")

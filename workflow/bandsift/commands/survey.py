@@ -128,7 +128,7 @@ def _captures(path: Path, settings: dict[str, Any]) -> list[Capture]:
 def _table(path: Path, settings: dict[str, Any]) -> SpectraTable:
     if unused := settings.keys() & {"white", "dark", "panel", "mask"}:
         raise InputError(f"{path} is read as a table, so --{min(unused)} has no use. Leave it out.")
-    options = {key: settings[key] for key in TABLE_KEYS if key in settings}
+    options = {key: settings[key] for key in (*TABLE_KEYS, "known_classes") if key in settings}
     if str(options.get("sample")).lower() == "false":
         options["sample"] = False
     return load_table(path, **options)

@@ -1,6 +1,6 @@
 """Tables of spectra: a sheet, a MAT file, a spectral library, or a folder of single spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -117,8 +117,12 @@ def load_table(
     labels: str | Path | None = None,
     variable: str | None = None,
     wavelengths: Wavelengths | None = None,
+    known_classes: Iterable[str] = (),
 ) -> SpectraTable:
-    """As `read_table`, but also gives the table's other columns."""
+    """As `read_table`, but also gives the table's other columns.
+
+    Without `label`, it is the only likely column that holds one of the `known_classes`.
+    """
     path = Path(path).expanduser()
     if not path.exists() and not is_pattern(path):
         raise InputError(f"{path} is not a file. Check the path.")
@@ -161,6 +165,7 @@ def load_table(
         hint = f" If the labels are in {list_some(parts.sheets)}, name that file as `labels`."
         parts.notes += [] if label else [hint.strip()]
     label, sample = label or parts.label, parts.sample if sample is None else sample
+    label = label or _column_holding(parts, known_classes, sample)
     if target and not match_column(target, parts.columns) and parse_band_name(target):
         hint += " A target cannot be one of the bands; if it was read as one, head it with a word."
     if label is not None:
@@ -216,6 +221,14 @@ def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | No
         return None
     parts.notes.append(f"The labels are taken from '{choices[0]}'.")
     return choices[0]
+
+
+def _column_holding(parts: TableParts, classes: Iterable[str], sample: object) -> str | None:
+    if not (known := set(map(str.casefold, classes))):
+        return None
+    likely = rank_labels(parts.columns, match_column(sample, parts.columns) if sample else None)
+    fitting = [name for name in likely if known & set(map(str.casefold, parts.columns[name]))]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _listed_wavelengths(wavelengths: Wavelengths | None) -> BandList | None:

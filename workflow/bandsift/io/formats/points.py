@@ -222,7 +222,7 @@ def _readings(
 def _project(
     points: np.ndarray, usable: np.ndarray, system: str | None, cube: xr.DataArray
 ) -> np.ndarray:
-    """One point far outside the cube's projection fails them all, so they are then tried in halves."""
+    """One point far outside the cube's projection fails them all, so halves are then tried."""
     pixels = np.full(points.shape, math.nan)
     try:
         pixels[usable] = to_pixels(points[usable], system, cube)

@@ -13,8 +13,8 @@ def read_mask(path: Path, scan: xr.DataArray) -> np.ndarray:
     """The mask (y, x) for `extract_objects`: 0 on the tray, and the file's numbers on objects."""
     labels = read_labels(path, scan)
     mask = np.zeros((scan.sizes["y"], scan.sizes["x"]), np.int32)
-    is_drawn = labels.codes_are_made_up and labels.polygons is not None
-    mask[labels.rows, labels.columns] = labels.polygons if is_drawn else labels.codes
+    outlines = labels.polygons if labels.codes_are_made_up else None
+    mask[labels.rows, labels.columns] = labels.codes if outlines is None else outlines
     if not labels.codes_are_made_up:
         return mask
     # Colours and outlines have no order. Parted where they meet, they get that of reading.
