@@ -81,6 +81,12 @@ def test_a_field_trials_rows_are_no_pixels(tmp_path, cube):
     assert found(table(tmp_path, columns), cube) == FOUND
 
 
+def test_names_that_repeat_are_classes_and_n_may_be_nitrogen(tmp_path, cube):
+    path = table(tmp_path, {"Name": CROPS, "lon": LON, "lat": LAT, "N": [1, 2, 3], "E": "abc"})
+    assert found(path, cube) == FOUND
+    assert read_values(path, cube, "N").values.tolist() == [1, 2, 3]
+
+
 def test_values_with_decimal_commas_under_a_title(tmp_path, cube):
     lon, lat = ([str(a).replace(".", ",") for a in axis] for axis in ([*LON, 0, -25], [*LAT, 0, 1]))
     columns = {"lat": lat, "lon": lon, "Yield (t/ha)": ["1,5", "", "0", "9", "9"]}

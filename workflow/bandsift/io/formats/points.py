@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ def read_points(path: Path, cube: xr.DataArray, sheet: str | None) -> Features:
         placed = _on_bare_cube(path, table, mapped)
     else:
         placed = _on_map(path, table, mapped, cube)
-    fields = table.drop(columns=[name for pair in mapped or pairs for name in pair[1:]])
+    fields = table.drop(columns=[placed.pair.x, placed.pair.y])
     shapes = np.asarray(shapely.points(np.nan_to_num(placed.pixels)))
     shapes[~np.isfinite(placed.pixels).all(axis=1)] = None
     return Features(
@@ -78,11 +79,21 @@ def read_points(path: Path, cube: xr.DataArray, sheet: str | None) -> Features:
         fields,
         # Without a map, x and y follow the rules for any shapes that were drawn on the cube.
         are_pixels=bool(placed.meaning),
-        unlikely=[n for n in fields if words_of(n) <= BOOKKEEPING or not any(fields[n])],
+        unlikely=_unlikely_classes(fields, mapped or pairs),
         is_all_text=True,
         counted_as="line",
         notes=(f"The points' {placed.pair} are read as {placed.meaning}.",) * bool(placed.meaning),
     )
+
+
+def _unlikely_classes(fields: pd.DataFrame, pairs: list[Pair]) -> set[str]:
+    """A column of names is the class only if they repeat and nothing else could be."""
+    unlikely = {name for pair in pairs for name in (pair.x, pair.y)}
+    unlikely |= {name for name in fields if words_of(name) <= BOOKKEEPING or not any(fields[name])}
+    if set(fields) <= unlikely:
+        named = (name for name in fields if words_of(name) in ({"name"}, {"code"}))
+        unlikely -= {name for name in named if not fields[name].is_unique}
+    return unlikely
 
 
 def lists_points(rows: list[Row]) -> bool:
@@ -171,7 +182,11 @@ def _on_bare_cube(path: Path, table: pd.DataFrame, pairs: list[Pair]) -> Placed:
 def _on_map(path: Path, table: pd.DataFrame, pairs: list[Pair], cube: xr.DataArray) -> Placed:
     """The reading that puts points on the cube. Where two do and they differ, the user is asked."""
     stated = _stated_system(path, table)
-    positions = {pair: _positions(path, table, pair) for pair in pairs}
+    # Beside a surer pair, 'N' and 'E' may be measurements of any kind.
+    positions = {pairs[0]: _positions(path, table, pairs[0])}
+    for pair in pairs[1:]:
+        with suppress(InputError):
+            positions[pair] = _positions(path, table, pair)
 
     def fitting(order: slice) -> list[Placed]:
         size = cube.sizes["x"], cube.sizes["y"]
@@ -184,8 +199,9 @@ def _on_map(path: Path, table: pd.DataFrame, pairs: list[Pair], cube: xr.DataArr
 
     if not (found := fitting(slice(None))):
         remedy = (
-            "Check that they belong to this scene. If they are in another coordinate system, give "
-            "its number in a column 'epsg'. If they are pixels, head them 'column' and 'row'."
+            "Check that they belong to this scene, and that west and south are negative. If they "
+            "are in another coordinate system, give its number in a column 'epsg'. If they are "
+            "pixels, head them 'column' and 'row'."
         )
         if swapped := fitting(slice(None, None, -1)):
             remedy = f"They would lie on it if {swapped[0].pair} were swapped: swap the headings."

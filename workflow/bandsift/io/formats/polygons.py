@@ -110,6 +110,9 @@ def _placemarks(folders: list[tuple[str, Features]]) -> Features:
         fields[UNNUMBERED] = names = unnumbered
     data = set(fields) - {"id", "Name", "description", "folder", UNNUMBERED}
     likely = data or _name_or_folder(names, fields)
+    # Names that repeat may be the class, and the data something else.
+    if data and 1 < fields.get("Name", names).nunique() < len(names):
+        likely = data | {"Name"}
     return Features(shapes, fields, "EPSG:4326", unlikely=set(fields) - likely, is_all_text=True)
 
 
