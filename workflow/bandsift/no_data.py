@@ -58,7 +58,7 @@ def find_repeated_fill(spectra: np.ndarray) -> np.ndarray:
     # In few bands, or in whole numbers near zero, measurements repeat too.
     if spectra.shape[1] < 4 or not found.any():
         return np.zeros(len(spectra), bool)
-    dark = np.nan_to_num(spectra[found])
+    dark = np.nan_to_num(spectra[:, :: max(1, spectra.shape[1] // 16)][found])
     _, kinds, counts = np.unique(dark, axis=0, return_inverse=True, return_counts=True)
     found[found] = counts[kinds] >= max(FEWEST_REPEATS, len(dark) / 4)
     return found

@@ -14,6 +14,7 @@ from bandsift.io.cubes.georeference import to_pixels
 from bandsift.io.formats.companions import files_of
 from bandsift.io.kinds import is_table
 from bandsift.io.products import emit
+from bandsift.prepare.derived import apply_mask
 from tests.io.products import mock_ups as mock
 from tests.io.products.mock_ups import CENTRES, CLASSES, TRUTH, WIDTHS
 from tests.io.scenes import UTM, as_grid, notes_of, write_envi, write_geotiff
@@ -82,7 +83,7 @@ def test_polygons_and_points_land_on_a_swath(tmp_path):
     (path := tmp_path / "stations.csv").write_text(
         "lon,lat,class\n{},{},1\n-170,-45,2\n".format(*mock.degrees(9, 12))
     )
-    labels = read_labels(path, cube)
+    labels = read_labels(path, apply_mask(cube, CLASSES > 0))
     assert (labels.rows.tolist(), labels.columns.tolist()) == ([9], [12])
 
 
@@ -148,6 +149,20 @@ def test_emits_table_agrees_with_plain_indexing(tmp_path, monkeypatch):
     assert_allclose(cube, expected, rtol=1e-6)
     with pytest.raises(InputError, match="outside the cube"):
         open_cube(mock.write_emit(tmp_path, swath=TRUTH[:6], tables=tables)).load()
+
+
+@pytest.mark.parametrize(
+    ("shapes", "advice"),
+    [
+        ({f"Rrs_{centre}": (7, 5) for centre in (412, 443, 490)}, "stack them"),
+        ({"i": (7, 5, 2, 12)}, "one time or viewing angle"),
+    ],
+)
+def test_layouts_that_are_not_read_say_what_to_do(tmp_path, shapes, advice):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({name: np.ones(shape) for name, shape in shapes.items()})
+    with pytest.raises(InputError, match=advice):
+        survey(tmp_path / "a.h5", {})
 
 
 def test_a_products_other_files_point_to_its_spectra(tmp_path):

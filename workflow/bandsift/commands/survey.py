@@ -140,6 +140,7 @@ def _label_image(path: Path, settings: dict[str, Any]) -> Scene:
     labels = read_labels(path, grid, variable=settings.get("variable"))
     if len(labels.names) > MOST_CLASSES_OF_AN_IMAGE:
         raise InputError(
-            f"{path} has one band with {len(labels.names)} values: no cube, no labels."
+            f"{path} has one band with {len(labels.names)} values: no cube, no labels. If each "
+            "band is a file, stack them first, as with QGIS's Merge or gdal_merge -separate."
         )
     return Scene(None, labels, (height, width))

@@ -29,6 +29,7 @@ from bandsift.io.tables.samples import drop_unusable_rows, fill_merged, identify
 from bandsift.io.tables.words import spectral_unit
 from bandsift.io.wavelength_list import read_band_list
 from bandsift.io.wavelengths import (
+    LONGEST_ASSUMED_NM,
     BandList,
     band_order,
     to_nanometres,
@@ -36,8 +37,6 @@ from bandsift.io.wavelengths import (
     widths_in_nanometres,
 )
 
-# Beyond the range of UV-Vis-NIR instruments, a bare number is as likely a wavenumber.
-LONGEST_ASSUMED_NM = 3300
 Wavelengths = str | Path | Sequence[float] | np.ndarray
 
 

@@ -21,8 +21,8 @@ class DerivedValues(BackendArray):
 
     def in_place_of(self, cube: xr.DataArray) -> xr.DataArray:
         derived = cube.copy(deep=False, data=indexing.LazilyIndexedArray(self))
-        # How the values were packed no longer applies, but how the file is best read does.
-        derived.encoding = {"preferred_chunks": cube.encoding.get("preferred_chunks", {})}
+        # How the values were packed no longer applies, but how the file is read and placed does.
+        derived.encoding = {k: v for k, v in cube.encoding.items() if k != "gain_and_offset"}
         return derived
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:

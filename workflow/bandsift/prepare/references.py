@@ -87,7 +87,7 @@ def read_reference(cube: xr.DataArray, role: str, scan: xr.DataArray) -> Referen
                 line_means.append(line.sum() / count)
     name = f"the {role} reference {cube.attrs.get('source', '')}".strip()
     if not line_means:
-        raise InputError(f"There are no values in {name}. Record it again.")
+        raise InputError(f"There are no values in {name}, or all are saturated. Record it again.")
     mean = np.divide(totals, counts, out=np.full(totals.shape, np.nan), where=counts > 0)
     own, levels = Scaling.of(cube), np.array(line_means)
     if _is_scaled(cube):

@@ -102,7 +102,7 @@ def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -
     on_axis = [pair for pair in find_named(variables, dimension, name) if pair[1].is_numeric]
     # A dimension called 'wavelength_3d' names its list. One called 'band' or 'z' may only count.
     is_spectral = dimension.startswith("wave")
-    lists = list(wavelengths_in_attributes(variable))
+    lists: list[tuple[np.ndarray, str]] = []
     for key, item in on_axis + named if is_spectral else named + on_axis:
         if item.rank == 1 and max(item.shape) == bands:
             values, unit = item.values().ravel(), _unit_of(key, item)
@@ -111,6 +111,7 @@ def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -
             else:
                 is_axis = is_spectral or key in dict(named) or find_unit(unit) in OPTICAL_UNITS
             lists += [(values, unit)] * is_axis
+    lists += wavelengths_in_attributes(variable)
     if fitting := [pair for pair in lists if len(pair[0]) == bands]:
         raster.wavelengths, raster.wavelength_unit = fitting[0]
     else:

@@ -9,11 +9,15 @@ from bandsift.no_data import is_marker
 
 BLOCK_SIDE = 48
 SHORTEST_AXIS = 6
+FEW_BANDS = 12
 
 
 def check_band_axis(raster: Raster) -> None:
     """Ask for `axes` if the bands were only guessed, and the values put them on another axis."""
     if not raster.rival_band_axes or min(raster.shape) < SHORTEST_AXIS:
+        return
+    # A few wide bands need not look smooth, and an image is seldom as narrow as that.
+    if raster.shape[2] <= FEW_BANDS and 1.5 * raster.shape[2] < min(raster.shape[:2]):
         return
     starts = [max(0, (size - BLOCK_SIDE) // 2) for size in raster.shape]
     rows, columns, bands = (
@@ -113,15 +117,14 @@ def check_floats(raster: Raster, stored: np.ndarray) -> None:
 
 def check_integers(raster: Raster, stored: np.ndarray) -> None:
     """Counts (y, x, band) with their bytes in the wrong order are noise, and smooth if swapped."""
-    if stored.size < 64 or stored.shape[1] < 2:
+    if stored.itemsize == 1 or stored.size < 64 or stored.shape[1] < 2:
         return
-    (step, spread), (swapped_step, swapped_spread) = (
-        (abs(np.diff(values, axis=1)).mean(), values.std())
-        for values in (stored.astype(float), stored.byteswap().astype(float))
+    step, swapped_step = (
+        abs(np.diff(values.astype(float), axis=1)).mean() for values in (stored, stored.byteswap())
     )
-    # Eight-bit counts in the high byte would be smaller if swapped too, but they are not noise.
-    is_noise = spread > 2 ** (8 * stored.itemsize) / 8 and step > spread / 2
-    if is_noise and swapped_step < step / 8 and swapped_spread > 0 and (stored % 256).any():
+    fills_range = stored.std(dtype=float) > 2 ** (8 * stored.itemsize) / 8
+    # Eight-bit counts in the high byte take smaller steps if swapped too.
+    if fills_range and swapped_step < step / 4 and np.ptp(stored % 256):
         raise InputError(
             f"{raster.path}: the values are noise over the whole range of {stored.dtype.name}, and "
             f"look byte-swapped: the byte order is wrong. {_try_other_order(stored)}"

@@ -1,6 +1,7 @@
 """The cubes of several detectors as one."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ def stack_bands(parts: list[Raster]) -> Raster:
     if any(part.shape[:2] != first.shape[:2] for part in parts):
         raise InputError(f"{first.path}: its cubes differ in size. Name one as `variable`.")
 
-    def joined(name: str, default: object = None) -> np.ndarray:
+    def joined(name: str, default: Any = None) -> np.ndarray:
         return np.concatenate(
             [
                 np.broadcast_to(

@@ -134,6 +134,11 @@ def _only_candidate(path: Path, variables: Variables, rank: int) -> str:
         )
     if not names:
         remedy = "Save rows x columns x bands, or bands x pixels beside nRow and nCol."
+        numbered = [n for n, item in variables.items() if item.rank == 2 and n[-1].isdigit()]
+        if len(numbered) > 2:
+            remedy = "If each of these is one band, stack them as rows x columns x bands."
+        elif any(item.rank > 3 for item in variables.values()):
+            remedy = "Save one time or viewing angle, as rows x columns x bands."
         raise NoImageError(
             f"{path} holds no {what}, only {_describe(variables)}. "
             + (remedy if rank == 3 else "Save a rows x columns array of class numbers.")

@@ -27,7 +27,7 @@ def open_emit(path: Path, variables: Variables, cubes: list[str]) -> Raster | No
             f"{path} is EMIT's '{name}' file, which holds no spectra. Name the granule's L2A_RFL "
             "file, or its L1B_RAD."
         )
-    swath = open_variable(path, variables, name, layout="yxb")
+    swath = open_variable(path, variables, name)
     swath.notes = [f"This is EMIT {name}."]
     if (corner := variables[name].stated("geotransform")) is None:
         return swath

@@ -20,7 +20,7 @@ CUBES = "|".join(CONTENTS)
 def open_pace(path: Path, variables: Variables, cubes: list[str]) -> Raster:
     cubes = [name for name in CONTENTS if name in cubes]
     if cubes[0].startswith("geophysical_data"):
-        raster = open_variable(path, variables, cubes[0], layout="yxb")
+        raster = open_variable(path, variables, cubes[0])
     else:
         raster = stack_bands([_open_detector(path, variables, name) for name in cubes])
     raster.notes = [f"This is PACE {CONTENTS[cubes[0]]}."]

@@ -17,44 +17,56 @@ L2A_SCALE = 0.0001
 
 
 def apply_metadata(raster: Raster) -> None:
+    bands: list[dict[str, Any]] = []
+    properties: dict[str, Any] = {}
     for file in find_beside(raster.path, *metadata_names(raster.path)):
         with reading(file, "a STAC item"):
             item = json.loads(read_text(file))
-            for asset in item.get("assets", {}).values():
-                is_mask = "mask" in str(asset.get("href")).rpartition("/")[2]
-                if len(asset.get("eo:bands", ())) == raster.shape[2] and not is_mask:
-                    _apply_asset(raster, asset, item.get("properties", {}))
-                    return
-    # The GeoTIFF names its bands, but does not carry its scale.
-    if "_l2a" in raster.path.name.lower() and raster.dtype == np.uint16 and _is_unscaled(raster):
-        raster.gain = L2A_SCALE
-        raster.notes.append("By its name this is Wyvern surface reflectance, in steps of 0.0001.")
-    else:
-        raster.notes.append(f"Put {raster.path.stem}.json beside a Wyvern image, for reflectance.")
+            bands, properties = _bands_of(item, raster.shape[2]), item.get("properties", {})
+    with reading(raster.path, "a Wyvern product"):
+        _apply(raster, bands or [{}], properties)
 
 
-def _apply_asset(raster: Raster, asset: dict[str, Any], properties: dict[str, Any]) -> None:
-    def column(extension: str, key: str, default: float = np.nan) -> np.ndarray:
-        bands = asset.get(extension) or [{}] * raster.shape[2]
+def _bands_of(item: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """All that is said of each band of the image. STAC 1.0 has two lists, and 1.1 has prefixes."""
+    for asset in item.get("assets", {}).values():
+        lists = [v for key, v in asset.items() if key.endswith("bands") and len(v) == count]
+        bands = [
+            {key.rpartition(":")[2]: value for part in parts for key, value in part.items()}
+            for parts in zip(*lists, strict=True)
+        ]
+        is_mask = "mask" in str(asset.get("href")).rpartition("/")[2]
+        if bands and "center_wavelength" in bands[0] and not is_mask:
+            return bands
+    return []
+
+
+def _apply(raster: Raster, bands: list[dict[str, Any]], properties: dict[str, Any]) -> None:
+    def column(key: str, default: float = np.nan) -> np.ndarray:
         return np.array([band.get(key, default) for band in bands], float)
 
-    if np.isfinite(centres := column("eo:bands", "center_wavelength")).all():
+    if np.isfinite(centres := column("center_wavelength")).all():
         raster.wavelengths, raster.wavelength_unit = centres, "um"
-    if np.isfinite(widths := column("eo:bands", "full_width_half_max")).all():
+    if np.isfinite(widths := column("full_width_half_max")).all():
         raster.fwhm, raster.fwhm_unit = widths, "um" if widths.max() < 1 else "nm"
-    raster.no_data = raster.no_data or np.unique(column("raster:bands", "nodata")).tolist()
-    if raster.dtype.kind != "f" and _is_unscaled(raster):
-        raster.gain = column("raster:bands", "scale", 1)
-        raster.offset = column("raster:bands", "offset", 0)
+    raster.no_data = raster.no_data or np.unique(column("nodata")).tolist()
     level = str(properties.get("processing:level", raster.path.name)).upper()
-    sunlight = column("eo:bands", "solar_illumination")
-    if "L2" in level or raster.dtype.kind != "f":
+    sunlight = column("solar_illumination")
+    # The GeoTIFF does not carry its own scale.
+    if raster.dtype.kind != "f" and _is_unscaled(raster):
+        raster.gain = column("scale", L2A_SCALE if "L2A" in level else 1)
+        raster.offset = column("offset", 0)
+    if "L2A" in level:
         raster.notes.append("This is Wyvern surface reflectance.")
     elif (sunlight > 0).all() and properties.keys() >= {"view:sun_elevation", "datetime"}:
-        raster.gain = _per_radiance(properties) / sunlight
+        raster.gain = raster.gain * _per_radiance(properties) / sunlight
+        raster.offset = raster.offset * _per_radiance(properties) / sunlight
         raster.notes.append("Wyvern's radiance is turned into top-of-atmosphere reflectance.")
     else:
-        raster.notes.append("This is Wyvern radiance: its metadata do not describe the sun.")
+        raster.notes.append(
+            f"This is taken to be Wyvern radiance. Reflectance needs {raster.path.stem}.json "
+            "beside it, with the sun's strength and height."
+        )
 
 
 def _is_unscaled(raster: Raster) -> bool:
