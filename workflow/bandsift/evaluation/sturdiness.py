@@ -1,0 +1,68 @@
+"""How held-out scores fall under small disturbances, and which of several pipelines to prefer."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from bandsift.evaluation.comparison import joined, mean_of
+
+# What is tried, in the units of `DISTURBANCES`.
+AMOUNTS = {"gain": (1, 5), "offset": (1, 5), "shift": (0.5, 2), "noise": (0.1, 1)}
+CONDITIONS = [(name, amount) for name, amounts in AMOUNTS.items() for amount in amounts]
+# Two pipelines score alike if they are this near, and one is sturdier if it leads by this much
+# when disturbed: in accuracy, or in the logarithm of the RMSE.
+ALIKE = {"balanced_accuracy": 0.01, "accuracy": 0.01, "rmse": 0.03}
+
+
+def disturbed_scores(folds: Sequence[xr.Dataset], metric: str) -> NDArray[np.float64]:
+    """A pipeline's pooled score: as measured, and then under each of `CONDITIONS`.
+
+    Only some test samples were disturbed, so their change is carried over to the whole.
+    """
+    truth, predicted = joined(folds, "truth"), joined(folds, "prediction")
+    tried = [fold for fold in folds if "disturbed_prediction" in fold]
+    probes = [fold.isel(sample=fold.probe.values) for fold in tried]
+    own = joined(probes, "truth")
+    disturbed = np.hstack([fold.disturbed_prediction.values for fold in tried])
+    answers = np.vstack([joined(probes, "prediction"), disturbed])
+    if metric == "rmse":
+        squares = np.mean(np.subtract(answers, own, dtype=np.float64) ** 2, axis=1)
+        whole = np.mean(np.subtract(predicted, truth, dtype=np.float64) ** 2)
+        return np.sqrt(np.maximum(whole + squares - squares[0], 0))
+    classes, counts = np.unique(truth, return_counts=True)
+    weights = np.ones(len(classes)) if metric == "balanced_accuracy" else counts
+    whole = np.average([np.mean(predicted[truth == c] == c) for c in classes], weights=weights)
+    present = np.isin(classes, own)
+    recalls = [np.mean(answers[:, own == c] == c, axis=1) for c in classes[present]]
+    scores = np.average(recalls, axis=0, weights=weights[present])
+    return np.minimum(whole * scores / scores[0], 1) if scores[0] else whole + scores
+
+
+def prefer_sturdier(pipelines: Mapping[str, Sequence[xr.Dataset]], chosen: str, metric: str) -> str:
+    """Of those that score as `chosen` does and need no more bands, the best when disturbed.
+
+    `pipelines` holds each one's scores, a dataset for each fold.
+    """
+
+    def merits(name: str) -> tuple[float, float]:
+        scores = disturbed_scores(pipelines[name], metric)
+        scores = -np.log(np.maximum(scores, 1e-100)) if metric == "rmse" else scores
+        return scores[0], scores[1:].mean()
+
+    tried = [name for name, folds in pipelines.items() if was_disturbed(folds)]
+    if chosen not in tried:
+        return chosen
+    bands, (plain, disturbed) = mean_of(pipelines[chosen], "n_raw_bands"), merits(chosen)
+    rivals = {name: merits(name) for name in tried if mean_of(pipelines[name], "n_raw_bands") <= bands}
+    sturdier = {
+        name: own[1]
+        for name, own in rivals.items()
+        if own[0] >= plain - ALIKE[metric] and own[1] > disturbed + ALIKE[metric]
+    }
+    return max(sturdier, key=sturdier.__getitem__, default=chosen)
+
+
+def was_disturbed(folds: Sequence[xr.Dataset]) -> bool:
+    return any("disturbed_prediction" in fold for fold in folds)

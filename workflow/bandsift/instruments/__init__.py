@@ -1,0 +1,1 @@
+"""Noticing that an instrument has drifted, and moving a model to another."""

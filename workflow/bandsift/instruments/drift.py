@@ -1,0 +1,206 @@
+"""Whether a batch of spectra has moved from the training data as a whole, and how."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from bandsift.evaluation.disturbances import DISTURBANCES, shift_wavelengths
+from bandsift.instruments.space import Space
+from bandsift.methods.state import count, floats, indices
+from bandsift.model_selection.folds import assign_folds, cap_samples
+
+# The shifts at which the mean spectrum is kept, and those that are tried. In nm, or else in bands.
+SHIFTS, FINE_SHIFTS = np.linspace(-12, 12, 49), np.linspace(-12, 12, 241)
+MOST_KEPT, MOST_HELD_OUT, MOST_CHECKED = 300, 3000, 1000
+FEWEST_TRAINED, FEWEST_CHECKED = 10, 3
+FOLDS = 10
+# How far a large batch's centre may lie, in a single sample's scatter: along gain, offset and
+# shift, and in all. benchmarks/drift.py measures the false alarms.
+LIMITS = np.array([1.5, 1.5, 1.5, 2])
+STANDARD_ERRORS = np.array([4.5, 4.5, 4.5, 1.5])
+# Below these amounts, a drift is not worth a warning.
+LEAST = {"gain": 0.2, "offset": 0.2, "shift": 0.1}
+# Gain and shift act on each sample a little differently, so undoing them leaves up to this share.
+LEFT_OVER = 0.2
+# A gain beyond this factor, either way, is another unit or material.
+MOST_GAIN = 5
+
+
+class Drift(NamedTuple):
+    """How a batch has moved.
+
+    Each of `causes` gives amounts by the names and in the units of `DISTURBANCES`. There are
+    several if a few channels cannot tell them apart, and none if no such amounts explain the move.
+    """
+
+    causes: list[dict[str, float]]
+
+    def describe(self, source: object, in_nm: bool) -> str:
+        def phrase(name: str, amount: float) -> str:
+            title, _, unit, of_level = DISTURBANCES[name]
+            size = f"{float(f'{amount:.2g}'):{'' if name == 'noise' else '+'}g}"
+            unit = unit if unit == "%" else f" {unit if in_nm else 'bands'}"
+            article = {"noise": "added", "offset": "an"}.get(name, "a")
+            return f"{article} {title.lower()} of {size}{unit}" + " of the mean level" * of_level
+
+        how = ", or by ".join(
+            " and ".join(phrase(*item) for item in cause.items()) for cause in self.causes
+        )
+        how = f"as if by {how}" if how else (
+            "by more than a gain, offset, wavelength shift or noise. It may be another material, "
+            "or from another instrument"
+        )  # fmt: skip
+        return (
+            f"Warning: {source} as a whole has moved from the training data, {how}. Check the "
+            "calibration, or adapt the model with `bandsift transfer`."
+        )
+
+
+class DriftCheck(BaseEstimator):
+    """A sample of a model's training input, and how far genuine spectra stray from it.
+
+    Attributes
+    ----------
+    spectra_ : ndarray of shape (kept, bands)
+    targets_, strata_ : ndarrays of shape (kept,)
+        Each spectrum's class code or value, and its class or bin of values, numbered from 0.
+    shifted_ : ndarray of shape (len(SHIFTS), bands)
+        What each shift adds to the mean spectrum.
+    scatter_ : ndarray of shape (5,)
+        The usual size, in a held-out sample, of the apparent gain, offset and shift, of the
+        whitened distance from the mean, and of the noise.
+    """
+
+    stored_state = {
+        "n_features_in_": count("bands"),
+        "spectra_": floats("kept", "bands"),
+        "targets_": floats("kept"),
+        "strata_": indices("kept", below="kept"),
+        "shifted_": floats(lambda _: len(SHIFTS), "bands"),
+        "scatter_": floats(lambda _: 5, positive=True),
+    }
+
+    def fit(
+        self, spectra: NDArray, targets: NDArray, strata: NDArray, groups: NDArray, shifted: NDArray
+    ) -> Self:
+        """`shifted` is `shift_mean`'s result, in the same bands or channels as `spectra`."""
+        rows = cap_samples(_numbered(strata), _numbered(groups), MOST_HELD_OUT, 0)
+        spectra, targets = spectra[rows].astype(np.float64), targets[rows].astype(np.float64)
+        strata, groups = _numbered(strata[rows]), _numbered(groups[rows])
+        kept = cap_samples(strata, groups, MOST_KEPT, 0)
+        self.n_features_in_ = spectra.shape[1]
+        self.spectra_, self.targets_ = spectra[kept], targets[kept]
+        self.strata_, self.shifted_ = _numbered(strata[kept]), shifted - shifted[len(SHIFTS) // 2]
+
+        # Where one group is most of the data, the rest says too little about it.
+        if np.bincount(groups[kept]).max() > len(kept) / 2:
+            groups = np.arange(len(groups))
+        folds, held = assign_folds(strata, groups, FOLDS, 0), np.zeros((len(spectra), 5))
+        for fold in range(folds.max() + 1):
+            space = Space(spectra[kept[folds[kept] != fold]])
+            held[folds == fold] = self._measure(space, spectra[folds == fold] - space.mean)
+        scatter = [*np.sqrt(np.mean(held[:, :3] ** 2, axis=0)), *np.median(held[:, 3:], axis=0)]
+        self.scatter_ = np.maximum(scatter, [1e-9, 1e-9, 1e-9, 1e-3, space.floor * 1e-3])
+        return self
+
+    def allow_for(self, errors: NDArray) -> Self:
+        """Widen the scatter by errors `(samples, bands)` that `spectra_` do not show."""
+        measured = self._measure(Space(self.spectra_), errors)
+        self.scatter_ = np.hypot(self.scatter_, np.sqrt(np.mean(measured**2, axis=0)))
+        return self
+
+    def find(self, batch: NDArray) -> Drift | None:
+        """The drift of spectra `(samples, bands)`, or None if they could be genuine."""
+        if len(batch) < FEWEST_CHECKED:
+            return None
+        batch = batch[:: -(-len(batch) // MOST_CHECKED)].astype(np.float64)
+        space = Space(self.spectra_)
+        centre, luck = space.centre_of(batch), 1 / np.sqrt(len(batch))
+        own = np.median(np.abs(self._measure(space, batch - centre)), axis=0) / np.sqrt(1 - luck**2)
+        # A batch may be all of one kind, so its limits never shrink below a single sample's
+        # scatter. A noisy batch's centre is less certain still.
+        limits = np.hypot(self.scatter_[:4] * (LIMITS + luck), own[:4] * STANDARD_ERRORS * luck)
+
+        def excess(difference: NDArray) -> float:
+            return float(np.max(np.abs(self._measure(space, difference[None])[0, :4]) / limits))
+
+        origins = [space.mean, *self._nearest_class(space, centre, own[3])]
+        moved = min(excess(centre - origin) for origin in origins)
+        noise = own[4] / (self.scatter_[4] * (2 + 8 * luck / np.sqrt(space.n_minor)))
+        if noise > 1 and moved < 2:
+            added = np.sqrt(own[4] ** 2 - self.scatter_[4] ** 2)
+            return Drift([{"noise": float(100 * added / (space.level or 1))}])
+        if moved > 1:
+            fits = [
+                (amounts, float(np.linalg.norm(space.whiten(rest))))
+                for origin in origins
+                for amounts, rest in self._explain(space, origin, centre)
+                if excess(rest) <= max(1, LEFT_OVER * moved)
+            ]
+            return _likeliest(fits, float(np.linalg.norm(space.whiten(centre - space.mean))))
+        return None
+
+    def _nearest_class(self, space: Space, centre: NDArray, width: float) -> list[NDArray]:
+        """The mean of the class nearest `centre`, unless the batch is too varied to be of it."""
+        classes = [self.spectra_[self.strata_ == stratum] for stratum in np.unique(self.strata_)]
+        means = np.array([rows.mean(axis=0) for rows in classes])
+        best = np.linalg.norm(space.whiten(means - centre), axis=1).argmin()
+        usual = np.median(np.linalg.norm(space.whiten(classes[best] - means[best]), axis=1))
+        return [means[best]] if width <= 1.5 * usual else []
+
+    def _measure(self, space: Space, differences: NDArray) -> NDArray:
+        """For each row, the five figures of `scatter_`. Each amount is fitted as the only cause."""
+        slope = np.gradient(self.shifted_, SHIFTS, axis=0)[len(SHIFTS) // 2]
+        effects = space.whiten(np.array([space.mean, np.full_like(slope, space.level), slope]))
+        points = space.whiten(differences)
+        amounts = points @ np.linalg.pinv(effects[:, :, None])[:, 0].T
+        return np.column_stack([amounts, np.linalg.norm(points, axis=1), space.noise(differences)])
+
+    def _explain(
+        self, space: Space, origin: NDArray, centre: NDArray
+    ) -> Iterator[tuple[dict[str, float], NDArray]]:
+        """Each set of causes' amounts that best take `origin` to `centre`, and what is left."""
+        # As many causes as there are channels would explain anything.
+        counts = range(1, np.clip(self.n_features_in_, 2, 4))
+        for names in (names for size in counts for names in combinations(LEAST, size)):
+            shifts = FINE_SHIFTS if "shift" in names else np.zeros(1)
+            weights = np.array([np.interp(shifts, SHIFTS, row) for row in np.eye(len(SHIFTS))])
+            shifted = origin + weights.T @ self.shifted_
+            effects = np.stack([shifted, np.full_like(shifted, space.level)], axis=1)
+            effects *= np.isin(["gain", "offset"], names)[:, None]
+            inverses = np.linalg.pinv(space.whiten(effects))
+            sizes = np.einsum("sb,sbe->se", space.whiten(centre - shifted), inverses)
+            rests = centre - shifted - np.einsum("se,seb->sb", sizes, effects)
+            best = np.linalg.norm(space.whiten(rests), axis=1).argmin()
+            if 1 / MOST_GAIN < 1 + sizes[best, 0] < MOST_GAIN and abs(shifts[best]) < SHIFTS[-1]:
+                amounts = dict(zip(LEAST, [*100 * sizes[best], shifts[best]], strict=True))
+                yield {name: float(amounts[name]) for name in names}, rests[best]
+
+
+def shift_mean(spectra: NDArray, wavelengths: NDArray | None) -> NDArray:
+    """The mean of whole spectra under each of `SHIFTS`."""
+    mean = spectra.mean(axis=0, dtype=np.float64)
+    axis = np.arange(len(mean)) if wavelengths is None else wavelengths
+    return np.array([shift_wavelengths(mean, axis, shift) for shift in SHIFTS])
+
+
+def _likeliest(fits: list[tuple[dict[str, float], float]], distance: float) -> Drift | None:
+    """The causes that leave least of the whitened `distance`, each one added paying its way."""
+    price = max(2, distance / 10) ** 2
+    costs = np.array([rest**2 + price * len(amounts) for amounts, rest in fits])
+    causes: dict[tuple[str, ...], dict[str, float]] = {}
+    for index in np.argsort(costs):
+        if costs[index] <= costs.min() + 1:
+            causes.setdefault(tuple(fits[index][0]), fits[index][0])
+    for amounts in causes.values():
+        if all(abs(amount) < LEAST[name] for name, amount in amounts.items()):
+            return None
+    return Drift(list(causes.values()))
+
+
+def _numbered(values: NDArray) -> NDArray[np.intp]:
+    return np.unique(values, return_inverse=True)[1]
