@@ -55,7 +55,9 @@ def prefer_sturdier(pipelines: Mapping[str, Sequence[xr.Dataset]], chosen: str, 
     if chosen not in tried:
         return chosen
     bands, (plain, disturbed) = mean_of(pipelines[chosen], "n_raw_bands"), merits(chosen)
-    rivals = {name: merits(name) for name in tried if mean_of(pipelines[name], "n_raw_bands") <= bands}
+    rivals = {
+        name: merits(name) for name in tried if mean_of(pipelines[name], "n_raw_bands") <= bands
+    }
     sturdier = {
         name: own[1]
         for name, own in rivals.items()

@@ -37,7 +37,10 @@ def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
 
     def disturbed(name: str, amount: float) -> NDArray:
         apply = DISTURBANCES[name].apply
-        parts = [apply(half, axis[read], sign * amount, level) for sign, half in zip((1, -1), halves, strict=True)]
+        parts = [
+            apply(half, axis[read], sign * amount, level)
+            for sign, half in zip((1, -1), halves, strict=True)
+        ]
         return np.concatenate(parts)[..., needed[read]]
 
     batches = (disturbed(*condition) for condition in CONDITIONS)
@@ -86,5 +89,7 @@ def _answer(pipeline: Pipeline, windows: NDArray) -> NDArray:
     count, side, _, bands = windows.shape
     scene, radius = windows.reshape(count * side, side, bands), side // 2
     centres = np.column_stack([np.arange(radius, len(scene), side), np.full(count, radius)])
-    around = Surroundings(lambda rows, columns: scene[rows, columns], scene.shape[:2], centres, len(scene))
+    around = Surroundings(
+        lambda rows, columns: scene[rows, columns], scene.shape[:2], centres, len(scene)
+    )
     return pipeline.answer(scene[*centres.T], around if radius else None)[0]

@@ -10,6 +10,7 @@ from bandsift.evaluation.controls import predict_from_position
 from bandsift.model_selection.splits import Role
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.tasks.base import Task, Trial
+from bandsift.tasks.probes import probe
 from bandsift.tasks.samples import positions_of
 
 # The score on training samples only shows overfitting, and this many are enough for that.
@@ -48,6 +49,7 @@ class Supervised(Task):
             predicted, again = np.split(answers, [len(tested)])
             result = self.measure(trial, labels[tested], predicted)
             result.update(self.measure_fit(labels[recalled], again))
+            result.update(probe(pipeline, trial, tested))
         result.coords["sample"] = ("sample", tested, {"long_name": "position in samples.nc"})
         result["truth"], result["prediction"] = ("sample", labels[tested]), ("sample", predicted)
         if hasattr(pipeline.model, "classify"):

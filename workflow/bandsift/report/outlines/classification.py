@@ -11,12 +11,14 @@ from bandsift.report.sections.maps import map_section
 from bandsift.report.sections.pls import pls_section
 from bandsift.report.sections.scores import band_count_section, score_section
 from bandsift.report.sections.searches import search_section
+from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.unknown import unknown_section
 
 SECTIONS = {
     "Answer": answer_section,
     "Band count": band_count_section,
     "Comparison": score_section,
+    "Sturdiness": sturdiness_section,
     "Bands": band_section,
     "Classes": class_section,
     "Unknown and confidence": unknown_section,

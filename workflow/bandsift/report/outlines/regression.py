@@ -11,6 +11,7 @@ from bandsift.report.sections.data import data_section
 from bandsift.report.sections.pls import pls_section
 from bandsift.report.sections.scores import band_count_section, score_section
 from bandsift.report.sections.searches import search_section
+from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.unknown import unknown_section
 from bandsift.report.sections.value_maps import value_map_section
 from bandsift.report.sections.values import INTERVAL_METHOD, describe_intervals, value_section
@@ -20,6 +21,7 @@ SECTIONS = {
     "Predictions": value_section,
     "Band count": band_count_section,
     "Comparison": score_section,
+    "Sturdiness": sturdiness_section,
     "Bands": band_section,
     "Unknown": unknown_section,
     "PLS model": pls_section,

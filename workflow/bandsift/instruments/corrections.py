@@ -1,0 +1,145 @@
+"""Linear maps from a second instrument's spectra to the first's, learnt from a few pairs.
+
+Each function takes the same samples on both, as two arrays `(samples, bands)`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import solveh_banded
+from scipy.ndimage import gaussian_filter1d
+
+from bandsift.auto.views import FEWEST_IN_SPECTRUM
+
+# Piecewise standardisation: the neighbours on each side, the ridge as a share of the bands'
+# variance, and the share of the spectrum over which neighbouring bands' fits are pooled.
+PDS_RADIUS, PDS_RIDGE, PDS_POOLED = 3, 1e-4, 0.05
+# Unseen differences are taken to be alike over this share of the spectrum, up to so many bands.
+TAPER_SHARE, WIDEST_TAPER = 0.05, 64
+
+
+class LinearMap(NamedTuple):
+    """x·L + x·left·right + offset. Row j of `local` weighs the bands around j in L's column j."""
+
+    local: NDArray[np.float64]
+    left: NDArray[np.float64]
+    right: NDArray[np.float64]
+    offset: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, local: NDArray, first: NDArray, second: NDArray) -> "LinearMap":
+        """The one with these local weights that takes the mean of `second` to that of `first`."""
+        nothing = np.zeros((len(local), 1))
+        plain = cls(local, nothing, nothing.T, nothing[:, 0])
+        return plain._replace(offset=first.mean(axis=0) - plain.apply(second.mean(axis=0)))
+
+    @property
+    def banded(self) -> sparse.csr_array:
+        size = len(self.local)
+        places = _neighbours(size).ravel(), np.arange(size).repeat(self.local.shape[1])
+        return sparse.csr_array((self.local.ravel(), places), shape=(size, size))
+
+    def apply(self, spectra: NDArray) -> NDArray[np.float64]:
+        return spectra @ self.banded + spectra @ self.left @ self.right + self.offset
+
+
+def leave_as_is(first: NDArray, second: NDArray) -> LinearMap:
+    return LinearMap.of(_scaling(np.ones(first.shape[1])), second, second)
+
+
+def match_offset(first: NDArray, second: NDArray) -> LinearMap:
+    """Take away the mean difference."""
+    return LinearMap.of(_scaling(np.ones(first.shape[1])), first, second)
+
+
+def match_gain(first: NDArray, second: NDArray) -> LinearMap:
+    """Multiply each band by the ratio of its means; by the overall ratio where those are near 0."""
+    ours, theirs = first.mean(axis=0), second.mean(axis=0)
+    overall = ours @ theirs / (theirs @ theirs or 1)
+    doubt = np.mean(theirs**2) / 100 or 1
+    gains = (ours * theirs + doubt * overall) / (theirs**2 + doubt)
+    return LinearMap.of(_scaling(gains), first, second)
+
+
+def standardise_piecewise(first: NDArray, second: NDArray) -> LinearMap:
+    """Piecewise direct standardisation (Wang, Veltkamp and Kowalski 1991).
+
+    Each band is regressed on its neighbours, shrunk towards a plain gain. Ten samples cannot fix
+    seven weights, but shift and resolution change slowly along a spectrum, so nearby bands share
+    their equations. Separate channels have no neighbours, and get a slope each.
+    """
+    size, prior = first.shape[1], match_gain(first, second)
+    is_spectrum = size >= FEWEST_IN_SPECTRUM
+    windows = (second - second.mean(axis=0))[:, _neighbours(size)]
+    windows *= _scaling(np.ones(size)) + 0 if not is_spectrum else 1
+    grams = np.einsum("sbi,sbj->bij", windows, windows)
+    moments = np.einsum("sbi,sb->bi", windows, first - prior.apply(second))
+    if is_spectrum:
+        grams, moments = (gaussian_filter1d(a, PDS_POOLED * size, axis=0) for a in (grams, moments))
+    ridge = PDS_RIDGE * grams[:, PDS_RADIUS, PDS_RADIUS] + 1e-100
+    grams = grams + ridge[:, None, None] * np.eye(grams.shape[1])
+    change = np.linalg.solve(grams, moments[..., None])[..., 0]
+    return LinearMap.of(prior.local + change, first, second)
+
+
+def project_out(
+    before: LinearMap, first: NDArray, second: NDArray, training: NDArray, smooth: bool
+) -> LinearMap:
+    """After `before`, remove what looks more like a remaining difference than like a sample.
+
+    With S the training spectra's covariance and C the differences', x − m becomes
+    (x − m)(S + C + 2G)⁻¹(S + G): a Wiener filter, which needs no refit of the model. G stands for
+    all that so few samples do not show, and may be signal or difference alike. It is white or, if
+    `smooth`, the local covariance of each difference's part that the others do not predict.
+    """
+    differences = before.apply(second) - first
+    mean, size = training.mean(axis=0), training.shape[1]
+    parts = [(rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1) for rows in (training, differences)]
+    both, signs = np.vstack(parts), np.repeat([1, -1], [len(part) for part in parts])
+
+    unseen = _unpredicted(differences)
+    variance = np.mean(unseen**2) + 1e-12 * np.mean(both**2) + 1e-100
+    width = int(np.clip(TAPER_SHARE * size, 1, WIDEST_TAPER)) if smooth else 1
+    diagonals = np.zeros((width, size))
+    for lag in range(width * smooth):
+        products = np.mean(unseen[:, lag:] * unseen[:, : size - lag], axis=0)
+        diagonals[lag, : size - lag] = products * np.exp(-4.5*(lag / width)**2) if 0 else products * (1 - lag / width)
+    diagonals[0] += variance * (0.01 if smooth else 3)
+
+    # The filter is I/2 + (S + C + 2G)⁻¹(S − C)/2, and Woodbury's identity keeps it of low rank.
+    solved = solveh_banded(2 * diagonals, both.T, lower=True)
+    left = np.linalg.solve(np.eye(len(both)) + both @ solved, solved.T).T * signs / 2
+    moved = before.offset - mean
+    return LinearMap(
+        before.local / 2, before.banded @ left, both, mean + moved / 2 + moved @ left @ both
+    )
+
+
+def blend(maps: Sequence[LinearMap], weights: NDArray) -> LinearMap:
+    """The weighted mean of the maps."""
+    used = [(own, weight) for own, weight in zip(maps, weights, strict=True) if weight]
+    left = np.hstack([weight * own.left for own, weight in used])
+    right = np.vstack([own.right for own, _ in used])
+    if len(right) > len(left):
+        left, right = left @ right, np.eye(len(left))
+    local = np.sum([weight * own.local for own, weight in used], axis=0)
+    return LinearMap(local, left, right, np.sum([w * own.offset for own, w in used], axis=0))
+
+
+def _unpredicted(rows: NDArray) -> NDArray:
+    """What is left of each row after the best weighted mean of the others."""
+    rows = rows - rows.mean(axis=0)
+    gram = rows @ rows.T
+    inverse = np.linalg.inv(gram / (np.trace(gram) or 1) + 1 + 1e-9 * np.eye(len(rows)))
+    return inverse @ rows / np.diag(inverse)[:, None]
+
+
+def _scaling(gains: NDArray) -> NDArray:
+    return np.pad(gains[:, None], [(0, 0), (PDS_RADIUS, PDS_RADIUS)])
+
+
+def _neighbours(size: int) -> NDArray[np.intp]:
+    return (np.arange(size)[:, None] + np.arange(-PDS_RADIUS, PDS_RADIUS + 1)).clip(0, size - 1)

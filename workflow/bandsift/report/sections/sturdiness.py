@@ -1,0 +1,54 @@
+"""How the held-out score falls when the instrument drifts a little."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bandsift.evaluation.disturbances import DISTURBANCES
+from bandsift.evaluation.scores import control_score
+from bandsift.evaluation.sturdiness import CONDITIONS, disturbed_scores, was_disturbed
+from bandsift.report.figures.sturdiness import draw_sturdiness
+from bandsift.report.findings import Findings
+from bandsift.report.page.blocks import Block, Folded, Paragraph, Picture, Table, title_of
+
+MOST_DRAWN = 5
+
+
+def sturdiness_section(findings: Findings) -> Iterator[Block]:
+    split = findings.lead
+    featured, metric = findings.featured(split), findings.metric_in(split)
+    if not was_disturbed(folds := findings.scores_of(split, featured)):
+        return
+    scores = {
+        title_of(pipeline): disturbed_scores(findings.scores_of(split, pipeline), metric.name)
+        for pipeline in dict.fromkeys([featured, *findings.lead_ranking.index])
+    }
+    units = {name: disturbance.unit for name, disturbance in DISTURBANCES.items()}
+    if "wavelength" not in findings.samples.coords:
+        units["shift"] = "bands"
+    labels = [
+        f"{name} of {amount:g}{' ' * (units[name] != '%')}{units[name]}"
+        for name, amount in CONDITIONS
+    ]
+    own = scores[title_of(featured)]
+    # The smaller amount of each disturbance comes first.
+    worst = 2 * int((own[1::2] * (-1 if metric.is_share else 1)).argmax())
+    yield Paragraph(
+        f"The raw spectra of {sum(fold.sizes['probe'] for fold in folds):,} held-out samples were "
+        "disturbed and predicted again. Offset and noise are shares of the spectra's mean level. "
+        f"Of the smaller amounts, the {labels[worst]} matters most to {title_of(featured)}: its "
+        f"{metric.title} goes from {metric.show(own[0], unit=True)} to "
+        f"{metric.show(own[1 + worst], unit=True)}. `bandsift predict` warns of a drift that stands "
+        "out from the training data, and `bandsift transfer` corrects one."
+    )
+    figure = draw_sturdiness(
+        dict(list(scores.items())[:MOST_DRAWN]),
+        {name: f"{each.title} ({units[name]})" for name, each in DISTURBANCES.items()},
+        metric,
+        control_score(findings.pooled(split, featured), metric.name),
+    )
+    yield Picture("sturdiness", figure, "The leading pipelines' scores under each disturbance.")
+    columns = ["Undisturbed", *(label.replace(" of", "").capitalize() for label in labels)]
+    data = pd.DataFrame(scores, columns).T.rename_axis("Pipeline")
+    cells = data.map(metric.show).reset_index()
+    yield Folded("Every pipeline", [Table("sturdiness", cells, data=data.reset_index())])
