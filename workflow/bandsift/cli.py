@@ -227,6 +227,37 @@ def evaluate(
 
 
 @app.command()
+def transfer(
+    model: ModelFile,
+    first: Annotated[Path, typer.Argument(help="A table of samples on the first instrument.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The new .skops file.")],
+    second: Annotated[
+        Path | None, typer.Argument(help="The same samples on the second instrument.")
+    ] = None,
+    label: Label = None,
+    target: Annotated[str | None, typer.Option(help="A table's column of references.")] = None,
+    sample: Annotated[
+        str | None, typer.Option(help="The column that names the samples, or 'false'.")
+    ] = None,
+    trusted: Trusted = None,
+    variable: Variable = None,
+    wavelengths: Wavelengths = None,
+    sheet: Sheet = None,
+    unit: Unit = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Adapt a saved model to a second instrument or season.
+
+    Give about ten samples measured on both. Or give one table alone, from the second instrument,
+    with the samples' reference values or classes.
+    """
+    settings = _given(locals(), "model", "first", "second", "output")
+    from bandsift.commands.transfer import transfer_file
+
+    print(transfer_file(model, second and first, second or first, output, settings))
+
+
+@app.command()
 def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
     """Write a synthetic set of raw tray scans, with a config that runs as it is."""
     import shlex

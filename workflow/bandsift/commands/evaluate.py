@@ -10,6 +10,7 @@ from bandsift.files import write_text
 from bandsift.prediction.apply import Prediction
 from bandsift.prediction.model import load_model
 from bandsift.report.new_data import Assessment, assess, assess_quantity
+from bandsift.report.page.blocks import Caution
 from bandsift.report.page.render import render_page
 
 
@@ -42,6 +43,11 @@ def evaluate_file(model_file: Path, source: Path, output: Path, settings: dict[s
     result = (_assess_values if model.about.quantity else _assess_classes)(
         prediction, source, settings
     )
+    if warning := prediction.check_drift(source):
+        result.lines.append(warning)
+        result.sections["Answer"] = [*result.sections["Answer"], Caution(warning)]
+    drift = prediction.writer.outcome.drift
+    result.record["drift"] = drift and drift._asdict()
     header = {
         "name": f"{model.about.dataset} model on {source.name}",
         "outline": f"{model.about.pipeline.replace('/', ' / ')}, not retrained",

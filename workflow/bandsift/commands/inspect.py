@@ -144,6 +144,8 @@ def _model(path: Path) -> Iterator[str]:
         yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"
     if about.unknown_rate is not None:
         yield f"{about.unknown_name}: rejects {100 * about.unknown_rate:g}% of genuine samples"
+    if moved := about.transfer:
+        yield f"Transferred with {moved.n_samples} samples of {moved.source}"
     made_with = ", ".join(f"{name} {number}" for name, number in about.versions.items())
     yield f"Format {about.format_version}; made with {made_with}"
     yield from about.warnings

@@ -4,15 +4,17 @@ Each function takes the same samples on both, as two arrays `(samples, bands)`.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
+from sklearn.base import BaseEstimator
 
 from bandsift.auto.views import FEWEST_IN_SPECTRUM
+from bandsift.methods.state import count, floats
 
 # Piecewise standardisation: the neighbours on each side, the ridge as a share of the bands'
 # variance, and the share of the spectrum over which neighbouring bands' fits are pooled.
@@ -46,6 +48,37 @@ class LinearMap(NamedTuple):
         return spectra @ self.banded + spectra @ self.left @ self.right + self.offset
 
 
+class Correction(BaseEstimator):
+    """What a transferred model stores: a `LinearMap` of its input, and a line through its values.
+
+    Attributes
+    ----------
+    local_, left_, right_, offset_ : ndarrays, as in `LinearMap`
+    line_ : ndarray of shape (2,)
+        The slope and the bias.
+    """
+
+    stored_state = {
+        "n_features_in_": count("bands"),
+        "local_": floats("bands", lambda _: 2 * PDS_RADIUS + 1),
+        "left_": floats("bands", "rank"),
+        "right_": floats("rank", "bands"),
+        "offset_": floats("bands"),
+        "line_": floats(lambda _: 2),
+    }
+
+    def assemble(self, linear: LinearMap, line: NDArray) -> Self:
+        self.local_, self.left_, self.right_, self.offset_ = linear
+        self.n_features_in_, self.line_ = len(linear.offset), line
+        return self
+
+    def transform(self, spectra: NDArray) -> NDArray[np.float64]:
+        return LinearMap(self.local_, self.left_, self.right_, self.offset_).apply(spectra)
+
+    def adjust(self, values: NDArray) -> NDArray[np.float64]:
+        return np.polyval(self.line_, values)
+
+
 def leave_as_is(first: NDArray, second: NDArray) -> LinearMap:
     return LinearMap.of(_scaling(np.ones(first.shape[1])), second, second)
 
@@ -74,7 +107,8 @@ def standardise_piecewise(first: NDArray, second: NDArray) -> LinearMap:
     size, prior = first.shape[1], match_gain(first, second)
     is_spectrum = size >= FEWEST_IN_SPECTRUM
     windows = (second - second.mean(axis=0))[:, _neighbours(size)]
-    windows *= _scaling(np.ones(size)) + 0 if not is_spectrum else 1
+    if not is_spectrum:
+        windows *= _scaling(np.ones(size))
     grams = np.einsum("sbi,sbj->bij", windows, windows)
     moments = np.einsum("sbi,sb->bi", windows, first - prior.apply(second))
     if is_spectrum:
@@ -97,7 +131,9 @@ def project_out(
     """
     differences = before.apply(second) - first
     mean, size = training.mean(axis=0), training.shape[1]
-    parts = [(rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1) for rows in (training, differences)]
+    parts = [
+        (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1) for rows in (training, differences)
+    ]
     both, signs = np.vstack(parts), np.repeat([1, -1], [len(part) for part in parts])
 
     unseen = _unpredicted(differences)
@@ -106,7 +142,7 @@ def project_out(
     diagonals = np.zeros((width, size))
     for lag in range(width * smooth):
         products = np.mean(unseen[:, lag:] * unseen[:, : size - lag], axis=0)
-        diagonals[lag, : size - lag] = products * np.exp(-4.5*(lag / width)**2) if 0 else products * (1 - lag / width)
+        diagonals[lag, : size - lag] = products * (1 - lag / width)
     diagonals[0] += variance * (0.01 if smooth else 3)
 
     # The filter is I/2 + (S + C + 2G)⁻¹(S − C)/2, and Woodbury's identity keeps it of low rank.

@@ -1,6 +1,7 @@
 """Whether a batch of spectra has moved from the training data as a whole, and how."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from itertools import combinations
 from typing import NamedTuple, Self
 
@@ -12,6 +13,7 @@ from bandsift.evaluation.disturbances import DISTURBANCES, shift_wavelengths
 from bandsift.instruments.space import Space
 from bandsift.methods.state import count, floats, indices
 from bandsift.model_selection.folds import assign_folds, cap_samples
+from bandsift.model_selection.targets import quantile_strata
 
 # The shifts at which the mean spectrum is kept, and those that are tried. In nm, or else in bands.
 SHIFTS, FINE_SHIFTS = np.linspace(-12, 12, 49), np.linspace(-12, 12, 241)
@@ -87,7 +89,7 @@ class DriftCheck(BaseEstimator):
     def fit(
         self, spectra: NDArray, targets: NDArray, strata: NDArray, groups: NDArray, shifted: NDArray
     ) -> Self:
-        """`shifted` is `shift_mean`'s result, in the same bands or channels as `spectra`."""
+        """`shifted` is the mean spectrum under each of `SHIFTS`."""
         rows = cap_samples(_numbered(strata), _numbered(groups), MOST_HELD_OUT, 0)
         spectra, targets = spectra[rows].astype(np.float64), targets[rows].astype(np.float64)
         strata, groups = _numbered(strata[rows]), _numbered(groups[rows])
@@ -103,15 +105,18 @@ class DriftCheck(BaseEstimator):
         for fold in range(folds.max() + 1):
             space = Space(spectra[kept[folds[kept] != fold]])
             held[folds == fold] = self._measure(space, spectra[folds == fold] - space.mean)
-        scatter = [*np.sqrt(np.mean(held[:, :3] ** 2, axis=0)), *np.median(held[:, 3:], axis=0)]
-        self.scatter_ = np.maximum(scatter, [1e-9, 1e-9, 1e-9, 1e-3, space.floor * 1e-3])
+        self.scatter_ = np.maximum(_usual(held), [1e-9, 1e-9, 1e-9, 1e-3, space.floor * 1e-3])
         return self
 
-    def allow_for(self, errors: NDArray) -> Self:
-        """Widen the scatter by errors `(samples, bands)` that `spectra_` do not show."""
-        measured = self._measure(Space(self.spectra_), errors)
-        self.scatter_ = np.hypot(self.scatter_, np.sqrt(np.mean(measured**2, axis=0)))
-        return self
+    def moved(self, convert: Callable[[NDArray], NDArray], errors: NDArray) -> Self:
+        """For a second instrument, whose spectra `convert` imitates but for such `errors`."""
+        other, mean = copy(self), self.spectra_.mean(axis=0, keepdims=True)
+        other.spectra_ = convert(self.spectra_)
+        other.shifted_ = convert(mean + self.shifted_) - convert(mean)
+        space = Space(other.spectra_)
+        scatter = self.scatter_ * [1, 1, 1, 1, space.floor / Space(self.spectra_).floor]
+        other.scatter_ = np.hypot(scatter, _usual(other._measure(space, errors)))
+        return other
 
     def find(self, batch: NDArray) -> Drift | None:
         """The drift of spectra `(samples, bands)`, or None if they could be genuine."""
@@ -181,11 +186,23 @@ class DriftCheck(BaseEstimator):
                 yield {name: float(amounts[name]) for name in names}, rests[best]
 
 
-def shift_mean(spectra: NDArray, wavelengths: NDArray | None) -> NDArray:
-    """The mean of whole spectra under each of `SHIFTS`."""
+def fit_drift_check(
+    spectra: NDArray,
+    wavelengths: NDArray,
+    targets: NDArray,
+    groups: NDArray,
+    to_input: Callable[[NDArray], NDArray] = np.asarray,
+) -> DriftCheck | None:
+    """From whole spectra, which `to_input` takes to a model's bands or channels.
+
+    Float `targets` are a quantity. A handful of samples shows too little, and gives None.
+    """
+    if len(spectra) < FEWEST_TRAINED:
+        return None
     mean = spectra.mean(axis=0, dtype=np.float64)
-    axis = np.arange(len(mean)) if wavelengths is None else wavelengths
-    return np.array([shift_wavelengths(mean, axis, shift) for shift in SHIFTS])
+    shifted = np.array([shift_wavelengths(mean, wavelengths, shift) for shift in SHIFTS])
+    strata = quantile_strata(targets) if targets.dtype.kind == "f" else targets
+    return DriftCheck().fit(to_input(spectra), targets, strata, groups, to_input(shifted))
 
 
 def _likeliest(fits: list[tuple[dict[str, float], float]], distance: float) -> Drift | None:
@@ -200,6 +217,11 @@ def _likeliest(fits: list[tuple[dict[str, float], float]], distance: float) -> D
         if all(abs(amount) < LEAST[name] for name, amount in amounts.items()):
             return None
     return Drift(list(causes.values()))
+
+
+def _usual(measured: NDArray) -> NDArray:
+    """The amounts' root mean squares, and the median distance and noise."""
+    return np.r_[np.sqrt(np.mean(measured[:, :3] ** 2, axis=0)), np.median(measured[:, 3:], axis=0)]
 
 
 def _numbered(values: NDArray) -> NDArray[np.intp]:

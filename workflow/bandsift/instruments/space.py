@@ -24,12 +24,14 @@ class Space:
         shrunk = (differences @ self.axes.T) * (1 / self.spreads - 1 / self.floor)
         return differences / self.floor + shrunk @ self.axes
 
-    def minor_part(self, differences: NDArray) -> NDArray:
-        return differences - differences @ self.major.T @ self.major
+    def major_part(self, spectra: NDArray) -> NDArray:
+        """The nearest spectra that vary only in the major directions."""
+        return self.mean + (spectra - self.mean) @ self.major.T @ self.major
 
     def noise(self, differences: NDArray) -> NDArray:
         """Each row's root mean square in the minor directions."""
-        return np.linalg.norm(self.minor_part(differences), axis=-1) / np.sqrt(self.n_minor)
+        minor = differences - differences @ self.major.T @ self.major
+        return np.linalg.norm(minor, axis=-1) / np.sqrt(self.n_minor)
 
     def centre_of(self, spectra: NDArray) -> NDArray:
         """A mean in which far rows count less. Unlike a median of each band, it is a spectrum."""

@@ -126,6 +126,11 @@ class NoveltyDetector(BaseEstimator):
         rate = self.rate if rate is None else rate
         return distance_limit(self.held_out_distances_, self.n_groups_, rate)
 
+    def widen(self, factor: float) -> Self:
+        """Divide all distances by `factor`, for an instrument whose genuine spectra lie farther."""
+        self.weights_ = self.weights_ / factor**2
+        return self
+
     @property
     def offset_(self) -> float:
         return -self.limit()

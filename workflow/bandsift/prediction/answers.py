@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bandsift.errors import InputError
 from bandsift.evaluation.margins import COVERAGE
+from bandsift.instruments.drift import Drift
 from bandsift.prediction.model import Description, QuantityDescription
 from bandsift.prediction.scene import Strip
 from bandsift.prediction.screening import Screened
@@ -36,6 +37,7 @@ class Outcome:
     if_far: str = "lie far outside the training range; their confidence is 0"
     remark: str = ""
     warnings: list[str] = field(default_factory=list)
+    drift: Drift | None = None
 
     def describe(self) -> str:
         lines = [f"{count:>12,}  {name}" for name, count in self.counts.most_common()]

@@ -23,6 +23,7 @@ from bandsift.io.trays.listing import name_scans
 from bandsift.no_data import is_complete
 from bandsift.prediction.answers import Outcome, writer_for
 from bandsift.prediction.bands import plan_bands
+from bandsift.prediction.drift import DriftWatch
 from bandsift.prediction.model import Model, load_model
 from bandsift.prediction.outputs import check_output, is_map, overlays_beside
 from bandsift.prediction.ranges import check_range
@@ -101,6 +102,7 @@ def predict_file(
 
             label_rows = partial(job.label_rows, source=source, output=output)
             label_trays(list_scans(source, settings), overlays, label_rows)
+    job.check_drift(source)
     return job.writer.outcome
 
 
@@ -129,7 +131,9 @@ class Prediction:
         unsure: float = 0,
         unknown: float | None = None,
     ) -> None:
-        self.model, self.resample = model, resample
+        # A transferred model's correction was learnt on resampled spectra.
+        self.model, self.resample = model, resample or bool(model.about.transfer)
+        self.watch = DriftWatch(model.pipeline.drift)
         self.screen = Screen(model, 0 if any_range else unknown)
         self.checks_range = self.screen.is_on and self.screen.detector is None
         self.writer = writer_for(model.about, unsure, self.screen.names_unknown)
@@ -188,7 +192,16 @@ class Prediction:
         self.writer.outcome.blank = int((~valid).sum())
         return answers.set_axis(np.flatnonzero(valid))
 
+    def check_drift(self, source: object) -> str:
+        """Add to the outcome, and return, a warning if all that was predicted has drifted."""
+        outcome, in_nm = self.writer.outcome, bool(self.model.about.wavelengths)
+        outcome.drift = self.watch.find()
+        if warning := outcome.drift.describe(source, in_nm) if outcome.drift else "":
+            outcome.warnings.append(warning)
+        return warning
+
     def _judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
+        self.watch.add(spectra)
         judged = self.screen.judge(spectra, predicted, confidence)
         self.writer.outcome.far += int(judged.far.sum())
         return judged

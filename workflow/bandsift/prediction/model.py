@@ -18,6 +18,8 @@ from bandsift.errors import InputError
 from bandsift.evaluation.confidence import Bin, Calibration
 from bandsift.evaluation.margins import Margins
 from bandsift.files import atomic_path
+from bandsift.instruments.corrections import Correction
+from bandsift.instruments.drift import DriftCheck
 from bandsift.methods.trust import UntrustedError
 from bandsift.novelty.detector import NoveltyDetector
 from bandsift.novelty.left_out import LeftOut
@@ -28,7 +30,7 @@ from bandsift.report.colours import name_unknown
 from bandsift.surroundings import Surroundings
 
 FORMAT_VERSION = 2
-PARTS = ("chain", "features", "response", "model", "detector")
+PARTS = ("chain", "features", "response", "model", "detector", "drift", "correction")
 FORMAT_1_PARTS = ("chain", "features", "selected", "classifier")
 MAX_UNPACKED_BYTES = 8 * 2**30
 
@@ -40,6 +42,15 @@ class QuantityDescription(BaseModel):
     lowest: float
     highest: float
     margins: Margins | None
+
+
+class TransferDescription(BaseModel):
+    """How a model was adapted to a second instrument."""
+
+    source: str  # the name of that instrument's table
+    n_samples: int
+    weights: dict[str, float]  # of the corrections that were blended
+    expected_error: float  # an RMSE, or the share of wrong or changed classes
 
 
 class Description(BaseModel):
@@ -70,6 +81,7 @@ class Description(BaseModel):
         Annotated[str, Field(pattern="^(panel|saturation|objects|trained_with_dark)$")],
         float | dict,
     ]
+    transfer: TransferDescription | None = None
     useful: bool | None = None  # the study's verdict, which only its chosen pipeline has
 
     @property
@@ -138,7 +150,7 @@ def load_model(path: str | Path, trusted: Iterable[str] = ()) -> Model:
         about = _read_description(file)
         file.seek(0)
         parts = load_estimators(file.read(), trusted)
-        parts.setdefault("detector", None)
+        parts = dict.fromkeys(("detector", "drift", "correction")) | parts
         names = FORMAT_1_PARTS if about.format_version == 1 else PARTS
         model = Model(about, Pipeline(*(parts[name] for name in names)))
         check_model(model)
@@ -162,6 +174,8 @@ def check_model(model: Model) -> None:
         or {*map(len, per_band)} != {pipeline.needed.sum()}
         or is_regressor(pipeline.model) != bool(about.quantity)
         or not _is_screened(model)
+        or not _takes(pipeline.drift, DriftCheck, len(about.lowest))
+        or not _takes(pipeline.correction, Correction, len(about.lowest))
         or {*getattr(pipeline.model, "classes_", ())}
         - (about.class_names.keys() & about.colours.keys())
     ):
@@ -176,8 +190,12 @@ def _is_screened(model: Model) -> bool:
     about, pipeline = model
     if pipeline.detector is None:
         return isinstance(pipeline.model, NoveltyDetector) or about.brightness is not None
-    is_detector = isinstance(pipeline.detector, NoveltyDetector)
-    return is_detector and pipeline.detector.n_features_in_ == len(about.lowest)
+    return _takes(pipeline.detector, NoveltyDetector, len(about.lowest))
+
+
+def _takes(part: Any, kind: Any, n_bands: int) -> bool:
+    """Whether a part that a model may lack is, if there, of this kind and for so many bands."""
+    return part is None or (isinstance(part, kind) and part.n_features_in_ == n_bands)
 
 
 @contextmanager

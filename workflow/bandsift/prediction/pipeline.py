@@ -14,17 +14,27 @@ class Pipeline:
     """Preprocessing, spatial features (or None), the selector's response and a model, all fitted.
 
     `response` is whatever `Response.of` takes. Spectra and surroundings are given in the `needed`
-    bands only, so that nothing else is read. A saved pipeline's `detector` takes the same spectra.
+    bands only, so that nothing else is read. A saved pipeline's `detector` and `drift` check
+    take the same spectra. After a transfer, they pass its `correction` before all but that check.
     """
 
     def __init__(
-        self, chain: Any, features: Any, response: Any, model: Any = None, detector: Any = None
+        self,
+        chain: Any,
+        features: Any,
+        response: Any,
+        model: Any = None,
+        detector: Any = None,
+        drift: Any = None,
+        correction: Any = None,
     ) -> None:
         self.chain = chain
         self.features = features
         self.response = Response.of(response)
         self.model = model
         self.detector = detector
+        self.drift = drift
+        self.correction = correction
 
     @property
     def classifier(self) -> Any:
@@ -61,7 +71,12 @@ class Pipeline:
         if hasattr(self.model, "classify"):
             return self.classify(spectra, surroundings)
         channels = self.measure(spectra, surroundings)
-        return self.model.predict(channels, **self.context(surroundings)), np.ones(len(channels))
+        values = self.model.predict(channels, **self.context(surroundings))
+        return self.correction.adjust(values) if self.correction else values, np.ones(len(values))
+
+    def correct(self, spectra: NDArray) -> NDArray:
+        """The spectra as the instrument of the training data would have measured them."""
+        return self.correction.transform(spectra) if self.correction else spectra
 
     def measure(self, spectra: NDArray, surroundings: Surroundings | None = None) -> NDArray:
         """The channels `(n, channels)` that the model sees. Features need `surroundings`."""
@@ -107,6 +122,7 @@ class Pipeline:
 
     def preprocess(self, spectra: NDArray) -> NDArray[np.float64]:
         """The preprocessed bands from which the channels are computed."""
+        spectra = self.correct(spectra)
         if not self.chain.steps_:
             return np.asarray(spectra, dtype=np.float64)
         whole = np.zeros((len(spectra), len(self.needed)))

@@ -11,9 +11,9 @@ from bandsift.prediction.pipeline import Pipeline
 from bandsift.surroundings import Surroundings
 from bandsift.tasks.base import Trial
 
-MOST_PROBES, FEWEST_PROBES = 200, 24
+MOST_PROBES, FEWEST_PROBES = 200, 20
 # A model with a window needs every pixel in it disturbed. This many values bound that work.
-MOST_VALUES = 500_000
+MOST_VALUES = 250_000
 
 
 def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:

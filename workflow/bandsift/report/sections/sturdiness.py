@@ -38,8 +38,8 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
         "disturbed and predicted again. Offset and noise are shares of the spectra's mean level. "
         f"Of the smaller amounts, the {labels[worst]} matters most to {title_of(featured)}: its "
         f"{metric.title} goes from {metric.show(own[0], unit=True)} to "
-        f"{metric.show(own[1 + worst], unit=True)}. `bandsift predict` warns of a drift that stands "
-        "out from the training data, and `bandsift transfer` corrects one."
+        f"{metric.show(own[1 + worst], unit=True)}. `bandsift predict` warns of a drift that "
+        "stands out from the training data, and `bandsift transfer` corrects one."
     )
     figure = draw_sturdiness(
         dict(list(scores.items())[:MOST_DRAWN]),

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from bandsift.evaluation.held_out import pool_scores
+from bandsift.instruments.drift import fit_drift_check
 from bandsift.io.trays.panel import read_panel
 from bandsift.jobs.job import Job
 from bandsift.prediction.model import Description, Model, save_model
@@ -25,6 +26,13 @@ def run(job: Job) -> None:
     training = read(files[0], without=["spectra"])
     screening = task.screen(
         pipeline, needed.spectra.values, training, held_out, folds, job.settings["unknown"]
+    )
+    pipeline.drift = fit_drift_check(
+        samples.spectra.values[training["sample"].values],
+        samples.get("wavelength", samples.band).values,
+        training.label.values,
+        training.group.values,
+        to_input=lambda spectra: spectra[:, pipeline.needed],
     )
     reading = dict(job.settings["reading"])
     if isinstance(reading.get("panel"), Path):

@@ -1,0 +1,205 @@
+"""`bandsift transfer`: a saved model for a second instrument or season."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from bandsift.commands.labelled import find_classes
+from bandsift.errors import InputError
+from bandsift.evaluation.margins import COVERAGE
+from bandsift.instruments.choice import Standards
+from bandsift.instruments.space import Space
+from bandsift.io.table import SpectraTable, load_table
+from bandsift.io.tables.roles import match_column, require_column
+from bandsift.io.tables.words import names_a_sample
+from bandsift.no_data import is_complete
+from bandsift.prediction.bands import plan_bands
+from bandsift.prediction.model import Description, load_model, save_model
+from bandsift.prediction.transfer import (
+    FEWEST_STANDARDS,
+    Transfer,
+    check_standards,
+    check_transferable,
+    transfer_model,
+)
+
+READING = ("sheet", "unit", "variable", "wavelengths")
+# Rows are mixed up if another order leaves this share of their distance along the leading axes.
+BETTER_ORDER, AXES_COMPARED = 0.25, 5
+
+
+class Measured(NamedTuple):
+    """A table, and its spectra as the model takes them. A row that lacks a band is all NaN."""
+
+    path: Path
+    table: SpectraTable
+    spectra: NDArray
+
+
+def transfer_file(
+    model_file: Path, first: Path | None, second: Path, output: Path, settings: dict[str, Any]
+) -> str:
+    """Write the adapted model, and return what to tell the user."""
+    if output.suffix.lower() != ".skops":
+        raise InputError(f"{output}: the output's name must end in .skops.")
+    given = [path for path in (model_file, first, second) if path and path.exists()]
+    if output.exists() and any(output.samefile(path) for path in given):
+        raise InputError(f"{output} is an input. Choose another name.")
+    if output.exists() and not settings.get("overwrite"):
+        raise InputError(f"{output} exists. Choose another name, or pass --overwrite.")
+
+    model = load_model(model_file, settings.get("trusted", ()))
+    check_transferable(model)
+    if first is None:
+        standards, notes = _with_references(model.about, second, settings)
+    else:
+        tables = [_read(model.about, path, settings) for path in (first, second)]
+        space = Space(model.pipeline.drift.spectra_)
+        standards, notes = _pair(tables[0], tables[1], settings.get("sample"), space)
+        if settings.keys() & {"label", "target"}:
+            notes.append("With spectra from both instruments, the reference values are not used.")
+    result = transfer_model(model, standards, second.name)
+    save_model(result.model, output)
+    lines = [*(f"Note: {note}" for note in notes), *_describe(result, first is not None)]
+    return "\n".join([*lines, *model.about.warnings, f"Wrote {output}"])
+
+
+def _read(about: Description, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:
+    reading = {key: settings[key] for key in READING if key in settings}
+    table = load_table(path, **{"sample": False, **roles}, **reading)
+    bands = plan_bands(about, table.spectra.assign_attrs(source=str(path)), resample=True)
+    values = table.spectra.values[:, bands.indices].astype(np.float64)
+    values[~is_complete(values)] = np.nan
+    return Measured(path, table, bands.convert(values))
+
+
+def _with_references(
+    about: Description, path: Path, settings: dict[str, Any]
+) -> tuple[Standards, list[str]]:
+    role, other = ("target", "label") if about.quantity else ("label", "target")
+    if other in settings:
+        raise InputError(f"This model's references are named with --{role}, not --{other}.")
+    column = settings.get(role, about.quantity and about.quantity.name) or find_classes(
+        _read(about, path, settings).table, about.class_names.values(), path
+    )
+    sample = settings.get("sample")
+    sample = False if str(sample).lower() == "false" else sample
+    _, table, spectra = _read(about, path, settings, sample=sample, **{role: column})
+    targets, notes = table.spectra.label.values, list(table.spectra.attrs["dropped"])
+    if not about.quantity:
+        codes = {name.casefold(): code for code, name in about.class_names.items()}
+        codes |= {name: code for code, name in about.class_names.items()}
+        targets = np.array(
+            [codes.get(n, codes.get(n.casefold(), np.nan)) for n in map(str, targets)]
+        )
+    used = np.isfinite(spectra).all(axis=1) & np.isfinite(targets)
+    if not used.all():
+        notes.append(f"{np.sum(~used)} rows lack a needed band or a known class, and are left out.")
+    names = table.spectra.sample_id.values if table.sample_column else np.arange(len(spectra))
+    groups = pd.factorize(names[used])[0]
+    return Standards(spectra[used], groups, targets=targets[used].astype(np.float64)), notes
+
+
+def _pair(
+    first: Measured, second: Measured, column: str | None, space: Space
+) -> tuple[Standards, list[str]]:
+    """Each of the second's rows, beside the mean of the first's rows of that sample."""
+    ignores_ids = str(column).lower() == "false"
+    column = None if ignores_ids else column or _find_ids(first, second)
+    if column:
+        ours, theirs = _ids(first, column), _ids(second, column)
+    elif len(first.spectra) == len(second.spectra):
+        ours = theirs = np.arange(len(first.spectra))
+    else:
+        raise InputError(
+            f"{first.path} has {len(first.spectra)} spectra and {second.path} has "
+            f"{len(second.spectra)}. Give both a column that names the samples (--sample)."
+        )
+    partners = pd.DataFrame(first.spectra).groupby(ours).mean().reindex(theirs).to_numpy()
+    used = np.isfinite(partners + second.spectra).all(axis=1)
+    standards = Standards(second.spectra[used], pd.factorize(theirs[used])[0], partners[used])
+    notes = [f"The samples are paired by {repr(column) if column else 'their order'}."]
+    if not used.all():
+        notes.append(f"{np.sum(~used)} rows of {second.path} lack a partner or a needed band.")
+    check_standards(standards)
+    if _are_mixed_up(partners[used], standards.second, space):
+        doubt = f"The spectra of {first.path} and {second.path} match far better in another order."
+        if column is None and not ignores_ids:
+            raise InputError(
+                f"{doubt} Give both a column that names the samples (--sample). If the order is "
+                "right, pass --sample false."
+            )
+        notes.append(f"{doubt} Check that no samples were swapped.")
+    return standards, notes
+
+
+def _ids(measured: Measured, column: str) -> NDArray:
+    """NaN for an empty cell, which then pairs with nothing."""
+    columns = measured.table.columns
+    cells = columns[require_column(column, columns, str(measured.path))].str.casefold()
+    return cells.where(cells != "").to_numpy()
+
+
+def _find_ids(first: Measured, second: Measured) -> str | None:
+    """A column of both tables that names samples or has no repeats, if their values are shared."""
+    for name in sorted(first.table.columns, key=names_a_sample, reverse=True):
+        if match_column(name, second.table.columns):
+            both = [pd.Index(_ids(own, name)).dropna() for own in (first, second)]
+            enough = max(FEWEST_STANDARDS, min(ids.nunique() for ids in both) / 2)
+            is_shared = len(both[0].intersection(both[1])) >= enough
+            if is_shared and (names_a_sample(name) or all(ids.is_unique for ids in both)):
+                return name
+    return None
+
+
+def _are_mixed_up(first: NDArray, second: NDArray, space: Space) -> bool:
+    axes = (space.axes / space.spreads[:, None])[:AXES_COMPARED]
+    if len(axes) < 2:
+        return False
+    scores = [(own - own.mean(axis=0)) @ axes.T for own in (first, second)]
+    costs = cdist(*(own / (own.std() or 1) for own in scores), "sqeuclidean")
+    best = costs[linear_sum_assignment(costs)].sum()
+    return bool(best < BETTER_ORDER * np.trace(costs) and np.trace(costs) > len(costs))
+
+
+def _describe(result: Transfer, is_paired: bool) -> list[str]:
+    about = result.model.about
+    assert about.transfer is not None
+    weights, quantity = about.transfer.weights, about.quantity
+    show = "{:.3g}".format if quantity else "{:.1%}".format
+    heading = {
+        (True, True): "RMS difference from the first instrument",
+        (True, False): "RMSE",
+        (False, True): "Classes changed",
+        (False, False): "Classes wrong",
+    }[bool(quantity), is_paired]
+    rows = [
+        (name, show(error), f"{weights.get(name, 0):.0%}") for name, error in result.errors.items()
+    ]
+    if quantity:
+        rows[-1] = (
+            "slope and bias, after these",
+            rows[-1][1],
+            "yes" if "slope and bias" in weights else "no",
+        )
+    rows = [("Correction", heading, "Used"), *rows, ("As saved", show(result.blended_error), "")]
+    width = max(len(row[0]) for row in rows)
+    lines = [f"On {about.transfer.n_samples} samples, each left out in turn:"]
+    lines += [f"  {a:<{width}}  {b:>{len(heading)}}  {c:>4}".rstrip() for a, b, c in rows]
+    expected = show(about.transfer.expected_error)
+    if not quantity:
+        does = "differ from the first instrument's" if is_paired else "be wrong"
+        return [*lines, f"Expected error: about {expected} of the answers will {does}."]
+    if not quantity.margins:
+        own = ", on top of the model's own" * is_paired
+        return [*lines, f"Expected error: an RMSEP of about {expected}{own}."]
+    widths = " to ".join(dict.fromkeys(f"± {width:.3g}" for width in quantity.margins.widths))
+    return [
+        *lines,
+        f"Expected error: an RMSEP of about {expected}. The {COVERAGE:.0%} interval is {widths}.",
+    ]
