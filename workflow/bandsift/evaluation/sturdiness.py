@@ -1,6 +1,7 @@
 """How held-out scores fall under small disturbances, and which of several pipelines to prefer."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -40,30 +41,37 @@ def disturbed_scores(folds: Sequence[xr.Dataset], metric: str) -> NDArray[np.flo
     return np.minimum(whole * scores / scores[0], 1) if scores[0] else whole + scores
 
 
-def prefer_sturdier(pipelines: Mapping[str, Sequence[xr.Dataset]], chosen: str, metric: str) -> str:
-    """Of those that score as `chosen` does and need no more bands, the best when disturbed.
+def find_fragile(pipelines: Mapping[str, Sequence[xr.Dataset]], metric: str) -> dict[str, str]:
+    """The pipelines to pass over, each with the sturdier one that it gives way to.
 
+    That one needs as many bands, scores alike though no better, and leads when both are disturbed.
     `pipelines` holds each one's scores, a dataset for each fold.
     """
+    plain, disturbed, bands, margin = {}, {}, {}, ALIKE[metric]
+    for name, folds in pipelines.items():
+        if was_disturbed(folds):
+            scores = disturbed_scores(folds, metric)
+            scores = -np.log(np.maximum(scores, 1e-100)) if metric == "rmse" else scores
+            plain[name], disturbed[name] = scores[0], scores[1:].mean()
+            bands[name] = round(mean_of(folds, "n_raw_bands"))
+    fragile: dict[str, str] = {}
+    # A pipeline that gave way displaces no other, so small losses cannot add up.
+    for name, rival in product(sorted(plain, key=lambda name: -disturbed[name]), repeat=2):
+        if (
+            rival not in fragile
+            and bands[rival] == bands[name]
+            and 0 <= round(plain[name] - plain[rival], 12) <= margin
+            and disturbed[rival] > disturbed[name] + margin
+        ):
+            fragile.setdefault(name, rival)
+    return fragile
 
-    def merits(name: str) -> tuple[float, float]:
-        scores = disturbed_scores(pipelines[name], metric)
-        scores = -np.log(np.maximum(scores, 1e-100)) if metric == "rmse" else scores
-        return scores[0], scores[1:].mean()
 
-    tried = [name for name, folds in pipelines.items() if was_disturbed(folds)]
-    if chosen not in tried:
-        return chosen
-    bands, (plain, disturbed) = mean_of(pipelines[chosen], "n_raw_bands"), merits(chosen)
-    rivals = {
-        name: merits(name) for name in tried if mean_of(pipelines[name], "n_raw_bands") <= bands
-    }
-    sturdier = {
-        name: own[1]
-        for name, own in rivals.items()
-        if own[0] >= plain - ALIKE[metric] and own[1] > disturbed + ALIKE[metric]
-    }
-    return max(sturdier, key=sturdier.__getitem__, default=chosen)
+def without_fragile(
+    pipelines: Mapping[str, Sequence[xr.Dataset]], metric: str
+) -> dict[str, Sequence[xr.Dataset]]:
+    fragile = find_fragile(pipelines, metric)
+    return {name: folds for name, folds in pipelines.items() if name not in fragile}
 
 
 def was_disturbed(folds: Sequence[xr.Dataset]) -> bool:

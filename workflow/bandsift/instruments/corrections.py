@@ -48,7 +48,7 @@ class LinearMap(NamedTuple):
         return spectra @ self.banded + spectra @ self.left @ self.right + self.offset
 
 
-class Correction(BaseEstimator):
+class TransferMap(BaseEstimator):
     """What a transferred model stores: a `LinearMap` of its input, and a line through its values.
 
     Attributes

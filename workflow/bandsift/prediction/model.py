@@ -18,7 +18,7 @@ from bandsift.errors import InputError
 from bandsift.evaluation.confidence import Bin, Calibration
 from bandsift.evaluation.margins import Margins
 from bandsift.files import atomic_path
-from bandsift.instruments.corrections import Correction
+from bandsift.instruments.corrections import TransferMap
 from bandsift.instruments.drift import DriftCheck
 from bandsift.methods.trust import UntrustedError
 from bandsift.novelty.detector import NoveltyDetector
@@ -30,7 +30,7 @@ from bandsift.report.colours import name_unknown
 from bandsift.surroundings import Surroundings
 
 FORMAT_VERSION = 2
-PARTS = ("chain", "features", "response", "model", "detector", "drift", "correction")
+PARTS = ("chain", "features", "response", "model", "detector", "drift", "transfer")
 FORMAT_1_PARTS = ("chain", "features", "selected", "classifier")
 MAX_UNPACKED_BYTES = 8 * 2**30
 
@@ -150,7 +150,7 @@ def load_model(path: str | Path, trusted: Iterable[str] = ()) -> Model:
         about = _read_description(file)
         file.seek(0)
         parts = load_estimators(file.read(), trusted)
-        parts = dict.fromkeys(("detector", "drift", "correction")) | parts
+        parts = dict.fromkeys(("detector", "drift", "transfer")) | parts
         names = FORMAT_1_PARTS if about.format_version == 1 else PARTS
         model = Model(about, Pipeline(*(parts[name] for name in names)))
         check_model(model)
@@ -175,7 +175,7 @@ def check_model(model: Model) -> None:
         or is_regressor(pipeline.model) != bool(about.quantity)
         or not _is_screened(model)
         or not _takes(pipeline.drift, DriftCheck, len(about.lowest))
-        or not _takes(pipeline.correction, Correction, len(about.lowest))
+        or not _takes(pipeline.transfer, TransferMap, len(about.lowest))
         or {*getattr(pipeline.model, "classes_", ())}
         - (about.class_names.keys() & about.colours.keys())
     ):

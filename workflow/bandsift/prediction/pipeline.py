@@ -15,7 +15,7 @@ class Pipeline:
 
     `response` is whatever `Response.of` takes. Spectra and surroundings are given in the `needed`
     bands only, so that nothing else is read. A saved pipeline's `detector` and `drift` check
-    take the same spectra. After a transfer, they pass its `correction` before all but that check.
+    take the same spectra. All but that check see them through the `transfer`, if there is one.
     """
 
     def __init__(
@@ -26,7 +26,7 @@ class Pipeline:
         model: Any = None,
         detector: Any = None,
         drift: Any = None,
-        correction: Any = None,
+        transfer: Any = None,
     ) -> None:
         self.chain = chain
         self.features = features
@@ -34,7 +34,7 @@ class Pipeline:
         self.model = model
         self.detector = detector
         self.drift = drift
-        self.correction = correction
+        self.transfer = transfer
 
     @property
     def classifier(self) -> Any:
@@ -72,11 +72,11 @@ class Pipeline:
             return self.classify(spectra, surroundings)
         channels = self.measure(spectra, surroundings)
         values = self.model.predict(channels, **self.context(surroundings))
-        return self.correction.adjust(values) if self.correction else values, np.ones(len(values))
+        return self.transfer.adjust(values) if self.transfer else values, np.ones(len(values))
 
-    def correct(self, spectra: NDArray) -> NDArray:
+    def as_trained(self, spectra: NDArray) -> NDArray:
         """The spectra as the instrument of the training data would have measured them."""
-        return self.correction.transform(spectra) if self.correction else spectra
+        return self.transfer.transform(spectra) if self.transfer else spectra
 
     def measure(self, spectra: NDArray, surroundings: Surroundings | None = None) -> NDArray:
         """The channels `(n, channels)` that the model sees. Features need `surroundings`."""
@@ -122,7 +122,7 @@ class Pipeline:
 
     def preprocess(self, spectra: NDArray) -> NDArray[np.float64]:
         """The preprocessed bands from which the channels are computed."""
-        spectra = self.correct(spectra)
+        spectra = self.as_trained(spectra)
         if not self.chain.steps_:
             return np.asarray(spectra, dtype=np.float64)
         whole = np.zeros((len(spectra), len(self.needed)))

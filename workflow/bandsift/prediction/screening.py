@@ -57,7 +57,7 @@ class Screen:
             predicted = np.ones(len(spectra), np.intp)
             confidence = 1 - np.searchsorted(genuine, distances) / (len(genuine) + 1)
         else:
-            distances = self.detector.distances(self.pipeline.correct(spectra))
+            distances = self.detector.distances(self.pipeline.as_trained(spectra))
         if self.about.calibration:
             confidence = self.about.calibration.apply(confidence, distances)
         # No held-out prediction vouches for what lies beyond the limit, so confidence dies away.

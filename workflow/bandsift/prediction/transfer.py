@@ -17,7 +17,7 @@ from bandsift.instruments.choice import (
     choose_correction,
     expect_spectra,
 )
-from bandsift.instruments.corrections import Correction
+from bandsift.instruments.corrections import TransferMap
 from bandsift.instruments.space import Space
 from bandsift.novelty.detector import NoveltyDetector
 from bandsift.prediction.model import Model, TransferDescription
@@ -65,7 +65,7 @@ def transfer_model(model: Model, standards: Standards, source: str = "") -> Tran
         quantity = quantity.model_copy(update={"margins": margins})
 
     adapted = copy(pipeline)
-    adapted.correction = Correction().assemble(choice.linear, line)
+    adapted.transfer = TransferMap().assemble(choice.linear, line)
     _adapt_detector(adapted, pipeline, standards, choice.held_out)
     imitate = STANDARDISATIONS[choice.closest](standards.second, expected).apply
     misses = standards.second - imitate(expected)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bandsift.evaluation.disturbances import DISTURBANCES
 from bandsift.evaluation.scores import control_score
-from bandsift.evaluation.sturdiness import CONDITIONS, disturbed_scores, was_disturbed
+from bandsift.evaluation.sturdiness import CONDITIONS, disturbed_scores, find_fragile, was_disturbed
 from bandsift.report.figures.sturdiness import draw_sturdiness
 from bandsift.report.findings import Findings
 from bandsift.report.page.blocks import Block, Folded, Paragraph, Picture, Table, title_of
@@ -19,10 +19,12 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
     featured, metric = findings.featured(split), findings.metric_in(split)
     if not was_disturbed(folds := findings.scores_of(split, featured)):
         return
-    scores = {
-        title_of(pipeline): disturbed_scores(findings.scores_of(split, pipeline), metric.name)
+    pipelines = {
+        title_of(pipeline): findings.scores_of(split, pipeline)
         for pipeline in dict.fromkeys([featured, *findings.lead_ranking.index])
+        if was_disturbed(findings.scores_of(split, pipeline))
     }
+    scores = {name: disturbed_scores(own, metric.name) for name, own in pipelines.items()}
     units = {name: disturbance.unit for name, disturbance in DISTURBANCES.items()}
     if "wavelength" not in findings.samples.coords:
         units["shift"] = "bands"
@@ -34,13 +36,19 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
     # The smaller amount of each disturbance comes first.
     worst = 2 * int((own[1::2] * (-1 if metric.is_share else 1)).argmax())
     yield Paragraph(
-        f"The raw spectra of {sum(fold.sizes['probe'] for fold in folds):,} held-out samples were "
+        f"The raw spectra of {sum(fold.sizes.get('probe', 0) for fold in folds):,} held-out samples were "
         "disturbed and predicted again. Offset and noise are shares of the spectra's mean level. "
         f"Of the smaller amounts, the {labels[worst]} matters most to {title_of(featured)}: its "
         f"{metric.title} goes from {metric.show(own[0], unit=True)} to "
         f"{metric.show(own[1 + worst], unit=True)}. `bandsift predict` warns of a drift that "
         "stands out from the training data, and `bandsift transfer` corrects one."
     )
+    for fragile, sturdier in find_fragile(pipelines, metric.name).items():
+        if sturdier == title_of(findings.recommended):
+            yield Paragraph(
+                f"{fragile} scores alike and needs as many bands, but it falls further, so "
+                f"{sturdier} is preferred."
+            )
     figure = draw_sturdiness(
         dict(list(scores.items())[:MOST_DRAWN]),
         {name: f"{each.title} ({units[name]})" for name, each in DISTURBANCES.items()},

@@ -5,6 +5,7 @@ import xarray as xr
 from bandsift.evaluation.comparison import PIPELINE, grouped, mean_of
 from bandsift.evaluation.held_out import pool_scores
 from bandsift.evaluation.scores import headline
+from bandsift.evaluation.sturdiness import without_fragile
 from bandsift.files import write_text
 from bandsift.jobs.job import Job
 from bandsift.stages.results import load, load_all, save
@@ -25,15 +26,15 @@ def run(job: Job) -> None:
         job.settings["metric"],
         job.settings["seed"],
     )
-    pipelines = _by_pipeline(load_all(job, "scores"))
+    pipelines: dict = _by_pipeline(load_all(job, "scores"))
     chosen, result = job.settings["named"], xr.Dataset()
     reason = "named" if chosen else "best" if len(pipelines) > 1 else "only"
     count = len(pipelines)
-    if inner := _by_pipeline(load_all(job, "inner_scores")):
+    if inner := without_fragile(_by_pipeline(load_all(job, "inner_scores")), metric):
         pooled = pool_scores(samples, load_all(job, "inner_splits"), list(inner.values()))
         chosen, reason = list(inner)[headline(pooled, metric, seed).winner], "validated"
         pipelines = {chosen: pipelines[chosen]}
-    if pipelines:
+    if pipelines := without_fragile(pipelines, metric):
         best = headline(
             pool_scores(samples, load_all(job, "splits"), list(pipelines.values())), metric, seed
         )
