@@ -35,8 +35,9 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
     own = scores[title_of(featured)]
     # The smaller amount of each disturbance comes first.
     worst = 2 * int((own[1::2] * (-1 if metric.is_share else 1)).argmax())
+    count = sum(fold.sizes.get("probe", 0) for fold in folds)
     yield Paragraph(
-        f"The raw spectra of {sum(fold.sizes.get('probe', 0) for fold in folds):,} held-out samples were "
+        f"The raw spectra of {count:,} held-out samples were "
         "disturbed and predicted again. Offset and noise are shares of the spectra's mean level. "
         f"Of the smaller amounts, the {labels[worst]} matters most to {title_of(featured)}: its "
         f"{metric.title} goes from {metric.show(own[0], unit=True)} to "
