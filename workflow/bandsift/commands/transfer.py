@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from bandsift.commands.labelled import find_classes
 from bandsift.errors import InputError
 from bandsift.evaluation.margins import COVERAGE
 from bandsift.instruments.choice import Standards
@@ -84,12 +83,18 @@ def _with_references(
     role, other = ("target", "label") if about.quantity else ("label", "target")
     if other in settings:
         raise InputError(f"This model's references are named with --{role}, not --{other}.")
-    column = settings.get(role, about.quantity and about.quantity.name) or find_classes(
-        _read(about, path, settings).table, about.class_names.values(), path
-    )
     sample = settings.get("sample")
-    sample = False if str(sample).lower() == "false" else sample
-    _, table, spectra = _read(about, path, settings, sample=sample, **{role: column})
+    roles = {
+        role: settings.get(role, about.quantity and about.quantity.name),
+        "sample": False if str(sample).lower() == "false" else sample,
+        "known_classes": about.class_names.values(),
+    }
+    _, table, spectra = _read(about, path, settings, **roles)
+    if "label" not in table.spectra.coords:
+        raise InputError(
+            f"{path}: name the column of classes with --label, or give the same samples on both "
+            "instruments, as two tables."
+        )
     targets, notes = table.spectra.label.values, list(table.spectra.attrs["dropped"])
     if not about.quantity:
         codes = {name.casefold(): code for code, name in about.class_names.items()}
