@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import h5py
 import numpy as np
 import pytest
 import rasterio
@@ -22,6 +23,7 @@ from tests.io.scenes import UTM, UTM_MAP_INFO, write_geotiff
 from tests.prediction.models import (
     FIELDS,
     NAMES,
+    WAVELENGTHS,
     classify_plainly,
     draw_scene,
     fit_model,
@@ -198,3 +200,17 @@ def test_what_a_mask_hides_is_no_data_even_in_a_window(tmp_path):
     np.testing.assert_array_equal(map_of(model, clouded, mask=mask), holed)
     np.testing.assert_array_equal(holed[0] != 255, kept)
     assert (map_of(model, clouded) != holed)[:, kept].any()
+
+
+def test_a_swath_in_wavenumbers_is_mapped_with_tie_points(model, tmp_path):
+    rows, columns = np.indices(FIELDS.shape)
+    with h5py.File(source := tmp_path / "swath.h5", "w") as file:
+        file["cube"], file["wl"] = draw_scene().transpose(0, 2, 1), 1e7 / WAVELENGTHS
+        file["lon"], file["lat"] = 10 + columns / 100, 45 - rows / 100
+    predict_file(model, source, tmp_path / "map.tif", unit="cm-1", axes="row,band,column")
+    with open_map(tmp_path / "map.tif") as image:
+        np.testing.assert_array_equal(image.read(1), FIELDS + 1)
+        points, system = image.gcps
+    assert system.to_epsg() == 4326
+    grid = rasterio.transform.from_gcps(points)[:6]
+    np.testing.assert_allclose(grid, (0.01, 0, 9.995, 0, -0.01, 45.005), atol=1e-9)

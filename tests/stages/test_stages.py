@@ -181,11 +181,12 @@ def test_objects_that_share_their_trays_value_stay_together(stage, tmp_path):
             },
             {"object": [1, 2, 3, 4], "band": np.arange(24) + 1, "good": ("band", [True] * 24)},
             {"notes": ""},
-        )
+        ).assign_coords(fwhm=("band", [5.5] * 24))
         objects.to_netcdf(path := tmp_path / f"tray{n}.nc")
         trays.append(path)
     settings = {"captures": "sheet.csv", "target": "Brix", "sample": None, "trays": rows}
     samples = xr.load_dataset(stage("samples.read_trays", settings, trays=trays))
+    assert samples.coords["fwhm"].values.tolist() == [5.5] * 24
     assert samples.label.values.tolist() == [11.5] * 4 + [9] * 4 + [8, 10.25, 12]
     assert np.unique(samples.group, return_inverse=True)[1].tolist() == [0] * 4 + [1] * 4 + [
         2,
