@@ -10,6 +10,7 @@ from bandsift.io import read_table
 from bandsift.io.formats.companions import files_of
 from bandsift.io.kinds import is_table
 from bandsift.io.table import load_table
+from bandsift.io.tables.join import find_label_sheets
 from bandsift.jobs.stamps import digest_sources
 from tests.io.instruments import files
 from tests.io.instruments.files import NM, leaves, write_folder
@@ -58,7 +59,18 @@ def test_a_sheet_of_numbers_among_text_files_is_no_spectrum(tmp_path):
     table = read_table(tmp_path, labels=write(tmp_path, rows), target="brix")
     assert table.label.values.tolist() == [1.5, 2.5, 3.5, 4.5]
     assert noted(table, "does not list '005.txt'")
-    assert load_table(tmp_path).label_sheets == [tmp_path / "table.csv"]
+    assert find_label_sheets(tmp_path) == [tmp_path / "table.csv"]
+
+
+def test_numbered_files_are_not_matched_to_the_numbers_of_rows(tmp_path):
+    write_folder(tmp_path, [f"{number}.csv" for number in (1, 2, 3)])
+    rows = [["No", "scan", "kind"], ["1", "3", "c"], ["2", "1", "a"], ["3", "2", "b"]]
+    with pytest.raises(InputError, match="'No', 'scan' could each name the files"):
+        read_table(tmp_path, labels=write(tmp_path, rows))
+    rows[0][1] = "File no"
+    table = read_table(tmp_path, labels=write(tmp_path, rows), label="kind")
+    assert table.label.values.tolist() == list("abc")
+    assert find_label_sheets(tmp_path) == [tmp_path / "table.csv"]
 
 
 def test_opus_replicates_and_a_workbook_with_a_row_for_each_sample(tmp_path):

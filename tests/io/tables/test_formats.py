@@ -99,6 +99,9 @@ def test_a_region_export_is_classed_by_region_and_grouped_by_patch(tmp_path, hea
     (path := tmp_path / "regions.txt").write_text("\n".join(lines))
     labels = ["wet soil"] * 4 + ["clover"] * 4
     assert_right(read_table(path), None, ids=list("11223344"), labels=labels)
+    path.write_text("\n".join(lines).replace(f"\n15{mark}", f"\n5{mark}"))
+    assert read_table(path).sample_id.values.tolist() == list("11223456")
+    assert read_table(path).cautions[0].startswith("'clover': no separate patches")
     path.write_text("\n".join(lines[:-1]))
     with pytest.raises(InputError, match="7 points where its header counts 8"):
         read_table(path)
@@ -124,6 +127,15 @@ def test_a_spectral_library_with_its_classes(tmp_path, name):
     np.testing.assert_allclose(table.fwhm, 10)
     assert is_table(tmp_path / name)
     assert sheet in files_of(tmp_path / name)
+
+
+def test_a_library_saved_as_an_envi_plot_file(tmp_path):
+    names = [f"Column {at + 2}: leaf {letter}~~{at}" for at, letter in enumerate("stuvwxyz")]
+    rows = ["  ".join(map(str, ["", nm, *SPECTRA[:, at]])) for at, nm in enumerate(WAVELENGTHS)]
+    title = ["ENVI ASCII Plot File [Tue Sep 23 18:09:53 2014]", "Column 1: Wavelength"]
+    (path := tmp_path / "plot.txt").write_text("\n".join([*title, *names, *rows]))
+    table = load_table(path)
+    assert_right(table.spectra, ids=[f"leaf {letter}" for letter in "stuvwxyz"], labels=None)
 
 
 def dataset(values, **fields):

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,11 @@ from bandsift.commands.survey import Scene, check_labels, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
-from bandsift.io.instruments.listing import MOST_SHEETS, is_collection, root_of
+from bandsift.io.instruments.listing import is_collection, root_of
 from bandsift.io.kinds import is_table
 from bandsift.io.scene import CUBE_KEYS
-from bandsift.io.table import SpectraTable, load_table
+from bandsift.io.table import SpectraTable
+from bandsift.io.tables.join import find_label_sheets
 from bandsift.io.tables.parts import list_some
 from bandsift.io.trays.captures import Capture
 
@@ -39,7 +39,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     if targets and (settings.keys() & {"label", "field"}):
         raise InputError("Name classes (--label, --field) or a quantity (--target), not both.")
     if "labels" not in settings and is_collection(path) and is_table(path):
-        settings |= _find_label_sheet(path, settings)
+        settings |= _find_label_sheet(path)
     found, remark = _survey(path, settings, targets), ""
     if isinstance(found, SpectraTable) and not targets and "label" not in settings:
         guessed = found.label_column in found.target_candidates
@@ -106,17 +106,10 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
     return f"Wrote {output}, which {job}.{remark} Next:\n  bandsift run{argument}"
 
 
-def _find_label_sheet(folder: Path, settings: dict[str, Any]) -> dict[str, Path]:
-    """The one table among a folder's spectra that names their files, if there is one."""
-    reading = {**_only(settings, "unit", "variable", "wavelengths"), "sample": False}
-    fitting = []
-    for sheet in load_table(folder, **reading).label_sheets[:MOST_SHEETS]:
-        with suppress(InputError):
-            if "predicted" not in load_table(folder, labels=sheet, **reading).columns:
-                fitting.append(sheet)
-    if len(fitting) > 1:
-        raise InputError(f"Which holds the labels: {list_some(fitting)}? Run again with --labels.")
-    return {"labels": fitting[0]} if fitting else {}
+def _find_label_sheet(folder: Path) -> dict[str, Path]:
+    if len(sheets := find_label_sheets(folder)) > 1:
+        raise InputError(f"Which holds the labels: {list_some(sheets)}? Run again with --labels.")
+    return {"labels": sheets[0]} if sheets else {}
 
 
 def _split_targets(given: Iterable[str]) -> list[str]:

@@ -47,7 +47,6 @@ class SpectraTable:
     `columns` holds every column that is not a band, as text, a row for each spectrum.
     `label_candidates` are the columns that could be the class, best first, and
     `target_candidates` those that could be a quantity. `label_column` may hold either.
-    `label_sheets` are the tables in a folder of spectra that could be its `labels`.
     """
 
     spectra: xr.DataArray
@@ -56,7 +55,6 @@ class SpectraTable:
     sample_column: str | None
     label_candidates: list[str]
     target_candidates: list[str]
-    label_sheets: Sequence[Path] = ()
 
 
 def read_table(
@@ -200,9 +198,7 @@ def load_table(
     )
     columns = parts.columns.reset_index(drop=True)
     quantities = find_quantities(columns, sample_column)
-    return SpectraTable(
-        spectra, columns, label, sample_column, candidates, quantities, parts.sheets
-    )
+    return SpectraTable(spectra, columns, label, sample_column, candidates, quantities)
 
 
 def _join_sidecar(parts: TableParts, path: Path, label: str | None, sample: str | None) -> None:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bandsift.errors import InputError
+from bandsift.io.instruments.columns import find_block
 from bandsift.io.instruments.formats import COLUMNS, instrument_format, is_numbered
 from bandsift.io.instruments.listing import (
     SHEET_SUFFIXES,
@@ -72,6 +74,18 @@ def read_collection(path: Path, variable: str | None, labels: Path | None) -> Ta
     if parts.is_files:
         _note_other_files(parts, path, skipped, set(names), labels)
     return parts
+
+
+def list_sheets(path: Path) -> list[Path]:
+    """The tables in a collection that hold no spectrum."""
+    root, spectra, found = root_of(path), set(spectrum_names(path)), []
+    for name in sorted(name for name in list_names(path) if suffix_of(name) in SHEET_SUFFIXES):
+        if name in spectra:
+            with suppress(NoSpectraError):
+                find_block(root / name)
+                continue
+        found.append(root / name)
+    return found
 
 
 def _read_files(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 from unicodedata import normalize
 
 import pandas as pd
@@ -10,6 +11,7 @@ from bandsift.errors import InputError
 from bandsift.io.instruments.formats import BY_SUFFIX, COLUMNS
 from bandsift.io.tables.parts import list_some
 from bandsift.io.tables.replicates import without_counter
+from bandsift.io.tables.words import words_of
 
 _SUFFIXES = re.compile(f"(?:{'|'.join(map(re.escape, [*BY_SUFFIX, *COLUMNS.suffixes]))})+$")
 
@@ -42,26 +44,43 @@ SPELLINGS: list[tuple[Spelling, Spelling]] = [
 ]
 
 
-def match_files(
-    files: pd.Series, sheet: pd.DataFrame, label: str | None, source: str
-) -> tuple[str, pd.Series, pd.Series]:
-    """The sheet's column that names the most files, and keys for the files and for its rows."""
-    paths, best = files.map(_tidy), None
+class Match(NamedTuple):
+    """A sheet's column, and keys for the files and for the sheet's rows."""
+
+    column: str
+    ours: pd.Series
+    theirs: pd.Series
+    # A column of classes also names the folders, but tells fewer files apart.
+    distinct: int
+
+
+def match_files(files: pd.Series, sheet: pd.DataFrame, label: str | None, source: str) -> Match:
+    """The column that names the most files."""
+    paths, best = files.map(_tidy), list[Match]()
     columns = {name: sheet[name].map(_tidy) for name in sheet if name != label}
     for of_file, of_cell in SPELLINGS:
-        ours = paths.map(of_file)
+        ours, matches = paths.map(of_file), []
         for name, cells in columns.items():
             theirs = cells.map({cell: of_cell(cell) for cell in cells.unique()})
-            matched = ours[ours.isin(set(theirs) - {""})]
-            # A column of classes also names the folders, but tells fewer files apart.
-            score = (matched.nunique(), len(matched))
-            if len(matched) and (best is None or score > best[0]):
-                best = score, name, ours, theirs
-        if best and best[0][0] == paths.nunique():
+            matches.append(Match(name, ours, theirs, len(set(ours) & set(theirs) - {""})))
+        if (most := max((match.distinct for match in matches), default=0)) > _most(best):
+            best = [match for match in matches if match.distinct >= 0.8 * most]
+        if _most(best) == paths.nunique():
             break
-    if best is None:
+    if not best:
         raise InputError(
             f"No column of {source} names the files ({list_some(files.unique(), 3)}). Add a column "
             "of file names, with or without their endings."
         )
-    return best[1:]
+    # Files that are named by numbers also match a column that numbers the rows.
+    best = [match for match in best if words_of(match.column) & {"file", "filename"}] or best
+    if not all(match.theirs.equals(best[0].theirs) for match in best):
+        raise InputError(
+            f"{source}: {list_some(repr(match.column) for match in best)} could each name the "
+            "files. Head the right one 'file'."
+        )
+    return best[0]
+
+
+def _most(matches: list[Match]) -> int:
+    return max((match.distinct for match in matches), default=0)

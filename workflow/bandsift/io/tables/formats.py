@@ -8,6 +8,7 @@ from bandsift.io.formats.companions import is_library, readable_format
 from bandsift.io.formats.registry import LIBRARY
 from bandsift.io.instruments.collection import read_collection
 from bandsift.io.tables.cells import Row, is_workbook, read_cells
+from bandsift.io.tables.envi_plot import is_plot_export, read_plot_rows
 from bandsift.io.tables.layout import Axis, NoSpectraError, find_layout
 from bandsift.io.tables.long import read_long
 from bandsift.io.tables.mat import read_mat_table
@@ -44,6 +45,8 @@ def read_parts(
     if is_region_export(path):
         _refuse_variable(path, variable)
         return read_regions(path)
+    if is_plot_export(path):
+        return _read_grid(read_plot_rows(path), str(path), variable)
     return _read_sheets(path, sheets, variable)
 
 

@@ -1,10 +1,13 @@
 """Labels that are kept in a second file or sheet."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from bandsift.errors import InputError
+from bandsift.io.instruments.collection import list_sheets
+from bandsift.io.instruments.listing import MOST_SHEETS, spectrum_names
 from bandsift.io.tables.cells import Row, fold_name, read_cells
 from bandsift.io.tables.file_names import match_files
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, count_numbers
@@ -25,7 +28,7 @@ def join_labels(
     else:
         extra = _read_columns(read_cells(path, sheet), source, count, label)
     if parts.is_files:
-        theirs, left, right = match_files(
+        theirs, left, right, _ = match_files(
             parts.columns[FILE], extra, match_column(label, extra), source
         )
         extra = _join_by_key(parts, extra, (FILE, theirs), (left, right), label, source)
@@ -43,6 +46,17 @@ def join_labels(
     fields = [(name, frame[name].tolist()) for frame in (extra, parts.columns) for name in frame]
     parts.columns = text_frame(fields, list(parts.columns.index))
     return list(extra)
+
+
+def find_label_sheets(folder: Path) -> list[Path]:
+    """The tables among a folder's spectra that name their files, and are no predictions."""
+    files, found = pd.Series(spectrum_names(folder)), []
+    for path in list_sheets(folder)[:MOST_SHEETS]:
+        with suppress(InputError):
+            sheet = _read_columns(read_cells(path), str(path), len(files), None)
+            match_files(files, sheet, None, str(path))
+            found += [path] * ("predicted" not in sheet)
+    return found
 
 
 def _read_columns(rows: list[Row], source: str, count: int, label: str | None) -> pd.DataFrame:

@@ -1,5 +1,8 @@
 """Long tables: a row for each spectrum and wavelength."""
 
+import csv
+from io import BytesIO
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,7 @@ from bandsift.io.tables.bands import Bands, find_bands, parse_band_name
 from bandsift.io.tables.body import drop_remarks, read_body
 from bandsift.io.tables.cells import Row
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, count_numbers
+from bandsift.io.tables.numbers import parse_rows
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
 from bandsift.io.tables.roles import match_column
 from bandsift.io.tables.words import (
@@ -32,8 +36,7 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
     notes: list[str] = []
     body = [row for row in rows[start + 1 :] if row.text != rows[start].text]
     body = drop_remarks(body, 1, notes) if any(map(_is_short, body[-5:])) else body
-    cells = pd.DataFrame([row.text.split("\t") for row in body]).iloc[:, : len(names)]
-    columns = {at: _categories(cells[at]) for at in cells}
+    columns = _split_columns(body, len(names))
     axes = {at: bands for at in columns if (bands := _as_axis(names[at], columns[at]))}
     if not axes:
         return None
@@ -60,9 +63,12 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
             "wavelengths in common. Put all spectra on one list of wavelengths."
         )
 
+    # An unquoted separator in a name or number would shift the cells after it.
+    if uneven := [row for row in body if row.text.count("\t") != len(names) - 1]:
+        read_body(uneven, names, [axis], source)
     column = _choose_values(source, {names[at]: at for at in measured}, variable)
     values = np.full((spectrum.max() + 1, len(bands.at)), np.nan)
-    values[spectrum, band] = _numbers(body, names, column, source)
+    values[spectrum, band] = _numbers(columns[column], body, names[column], source)
     firsts = np.unique(spectrum, return_index=True)[1]
     fields = ((names[at] or f"column {at + 1}", list(columns[at][firsts])) for at in keys)
     notes.append(
@@ -78,10 +84,10 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
         bands.unit or stated_unit([names[axis]]) or declared_unit([r.text for r in rows[:start]]),
         notes=notes,
     )
-    for at in columns:
-        if WIDTHS.fullmatch(names[at]):
-            listed = [body[row] for row in np.unique(band, return_index=True)[1]]
-            parts.widths, parts.widths_unit = _numbers(listed, names, at, source)[order], names[at]
+    for at in filter(lambda at: WIDTHS.fullmatch(names[at]), columns):
+        widths = _numbers(columns[at], body, names[at], source)
+        parts.widths = widths[np.unique(band, return_index=True)[1]][order]
+        parts.widths_unit = names[at]
     return parts
 
 
@@ -103,10 +109,18 @@ def _is_short(row: Row) -> bool:
     return len(set(row.cells) - {""}) < 2
 
 
-def _categories(cells: pd.Series) -> pd.Categorical:
-    codes, distinct = cells.fillna("").factorize()
-    merged, stripped = distinct.str.strip().factorize()
-    return pd.Categorical.from_codes(merged[codes], stripped)
+def _split_columns(rows: list[Row], width: int) -> dict[int, pd.Categorical]:
+    """Each distinct cell is held once, as millions of rows repeat a few names."""
+    padding = "\t" * width
+    text = "\n".join([padding, *(row.text for row in rows)]).encode()
+    options = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE, "na_filter": False}
+    table = pd.read_csv(BytesIO(text), usecols=range(width), dtype=object, **options)[1:]
+    columns = {}
+    for at, cells in table.items():
+        codes, distinct = cells.factorize()
+        merged, stripped = pd.factorize(np.array([cell.strip() for cell in distinct], object))
+        columns[at] = pd.Categorical.from_codes(merged[codes], pd.Index(stripped, object))
+    return columns
 
 
 def _as_axis(name: str, cells: pd.Categorical) -> Bands | None:
@@ -175,5 +189,9 @@ def _choose_values(source: str, measured: dict[str, int], variable: str | None) 
     )
 
 
-def _numbers(rows: list[Row], names: list[str], column: int, source: str) -> np.ndarray:
-    return read_body(rows, names, [column], source)[0][:, 0]
+def _numbers(cells: pd.Categorical, rows: list[Row], name: str, source: str) -> np.ndarray:
+    def reject(category: int, _: int, complaint: str) -> InputError:
+        line = rows[np.argmax(cells.codes == category)].line
+        return InputError(f"{source}, line {line}, column {name}: {complaint}.")
+
+    return parse_rows(cells.categories.tolist(), 1, reject)[cells.codes, 0]

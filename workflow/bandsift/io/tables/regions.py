@@ -10,10 +10,11 @@ import pandas as pd
 from bandsift.errors import InputError
 from bandsift.io.tables.body import read_body
 from bandsift.io.tables.cells import Row
-from bandsift.io.tables.parts import TableParts, text_frame
+from bandsift.io.tables.parts import TableParts, list_some, text_frame
 from bandsift.io.text import read_text
 
 CLASS, PATCH = "ROI name", "patch"
+STRETCHES = 5
 
 
 def is_region_export(path: Path) -> bool:
@@ -51,28 +52,31 @@ def read_regions(path: Path) -> TableParts:
     columns = text_frame(
         [(CLASS, classes.tolist()), *fields.items()], [f"line {r.line}" for r in body]
     )
-    parts = TableParts(str(path), values, columns, label=CLASS, sample=False)
+    parts = TableParts(str(path), values, columns, label=CLASS, sample=PATCH)
     parts.notes.append("This is ENVI's export of regions. Each pixel is classed by its region.")
     _keep_neighbours_together(parts)
     return parts
 
 
 def _keep_neighbours_together(parts: TableParts) -> None:
-    """Make each patch of touching pixels a sample, if that leaves patches to test on."""
+    """Make each patch of touching pixels a sample, or else each stretch of a lone patch."""
     columns = parts.columns
-    axes = next((pair for pair in (["File X", "File Y"], ["X", "Y"]) if pair[0] in columns), None)
-    if axes:
+    classes, patches = columns[CLASS].factorize()[0], pd.Series(0, columns.index)
+    if axes := next((xy for xy in (["File X", "File Y"], ["X", "Y"]) if xy[0] in columns), None):
         points = columns[axes].apply(pd.to_numeric, errors="coerce").fillna(0).to_numpy()
-        patches = _connected(np.column_stack([points, 2 * columns[CLASS].factorize()[0]]))
-        columns[PATCH] = (patches + 1).astype(str)
-        if columns[PATCH].groupby(columns[CLASS]).nunique().median() >= 2:
-            parts.sample = PATCH
-            parts.notes.append("Pixels of a region that touch one another are one sample.")
-            return
-    parts.cautions.append(
-        "Neighbouring pixels of a region are both trained and tested on, so scores are too high. "
-        "Export several separate patches of each class, with their locations."
-    )
+        # Classes lie 2 apart, so that their pixels never touch.
+        patches[:] = _connected(np.column_stack([points, 2 * classes]))
+        parts.notes.append("Pixels of a region that touch one another are one sample.")
+    is_lone = patches.groupby(classes).transform("nunique") == 1
+    # ENVI lists a region's pixels row by row, so a stretch of the list is a strip of the image.
+    rows = patches.groupby(classes)
+    stretches = is_lone * (STRETCHES * rows.cumcount() // rows.transform("size"))
+    columns[PATCH] = (patches.groupby([classes, patches, stretches]).ngroup() + 1).astype(str)
+    if is_lone.any():
+        parts.cautions.append(
+            f"{list_some(map(repr, columns[CLASS][is_lone].unique()))}: no separate patches are "
+            "known, so strips of one patch are trained and tested on, and scores are too high."
+        )
 
 
 def _connected(points: np.ndarray) -> np.ndarray:

@@ -78,9 +78,11 @@ def spectral_unit(text: str) -> str | None:
 
 def declared_unit(lines: list[str]) -> str | None:
     """The unit that a file's title lines give its axis: 'XUNITS 1/CM', 'Wavenumbers of 2021'."""
-    statement = re.compile(r"(?i)\bx[-_ ]?(units?|axis|label)|^\W*units?\b|wave ?numbers?")
-    # A Raman or FTIR header also describes its laser.
-    stating = (line for line in lines if statement.search(line) and "laser" not in line.lower())
+    stating = [x for x in lines if re.search(r"(?i)\bx[-_ ]?(units?|axis|label)|^\W*units?\b", x)]
+    # A Raman or FTIR header also describes its laser, in either unit.
+    others = "\n".join(line for line in lines if "laser" not in line.lower())
+    if re.search(r"(?i)wave ?number", others) and not re.search(r"(?i)wave ?length|\bnm\b", others):
+        stating.append("cm-1")
     return next(filter(None, map(spectral_unit, stating)), None)
 
 
