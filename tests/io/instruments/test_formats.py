@@ -150,11 +150,20 @@ def test_of_several_columns_the_reflectance_is_read(tmp_path):
     np.testing.assert_allclose(read_table(tmp_path, variable="sample"), [9000 * LEAF], atol=0.1)
 
 
+@pytest.mark.parametrize("spelt", ["1,001", "1 001"])
+def test_thousands_among_wavelengths(tmp_path, spelt):
+    (path := tmp_path / "a.txt").write_text(f"997;0.5\n998;0.25\n999;0.5\n{spelt};0.75\n")
+    assert read_table(tmp_path).wavelength.values.tolist() == [997, 998, 999, 1001]
+    path.write_text("997;0,5\n998;0,25\n999;0,5\n1,001;0,75\n")
+    with pytest.raises(InputError, match=r"jump from 999 to 1\.001"):
+        read_table(tmp_path)
+
+
 def test_a_bad_line_is_named_and_a_gap_is_no_data(tmp_path):
     (path := tmp_path / "a.csv").write_text("nm,R\n400,1\n410,2\n420,3\n430,\n440,5\n")
     assert noted(read_table(tmp_path), "no values: band 4")
     path.write_text(path.read_text().replace("430,", "430,oops"))
-    with pytest.raises(InputError, match="line 5: '430,oops'"):
+    with pytest.raises(InputError, match="line 5: 'oops'"):
         read_table(tmp_path)
 
 

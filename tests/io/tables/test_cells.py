@@ -99,3 +99,16 @@ def test_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "MAX_TEXT_BYTES", 3)
     with pytest.raises(InputError, match="limit"):
         read(tmp_path, "a,b\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        ("jar 7\t0.41\t0.42\t0.43", ["jar 7", "0.41", "0.42", "0.43"]),
+        ("1.005,5;0,31", ["1.005,5", "0,31"]),
+        ("400,5 0,31", ["400,5", "0,31"]),
+    ],
+)
+def test_the_separator_is_not_one_that_cuts_names_or_numbers(tmp_path, line, cells):
+    (path := tmp_path / "a.txt").write_text(f"{line}\n" * 5)
+    assert read_cells(path)[0].cells == cells

@@ -52,6 +52,17 @@ def test_a_long_table_with_further_columns(tmp_path):
     assert_right(read_table(path, variable="t", label="class"), spectra=1 - SPECTRA)
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [(3, "NA", "line 9: 'NA' is not a wavelength"), (2, "Cedrat", "line 9 has only 1 of 6")],
+)
+def test_a_slip_in_a_long_table(tmp_path, column, cell, message):
+    rows = long_rows()
+    rows[8][column] = cell
+    with pytest.raises(InputError, match=message):
+        read_table(write(tmp_path, rows))
+
+
 def test_a_long_table_whose_scans_cannot_be_told_apart(tmp_path):
     rows = [[sample, *rest] for sample, _, *rest in long_rows()]
     with pytest.raises(InputError, match=r"line 8 repeats the wavelength.*tells the scans apart"):

@@ -39,6 +39,7 @@ def test_among_counts_only_a_spectrum_of_65535_is_a_marker(tmp_path):
     "extras",
     [
         {"wavenumber (cm-1)": [float(f"{1e7 / nm:.3g}") for nm in NM]},
+        {"FWHM": np.full(6, 9), "Wavenumber": 1e7 / NM},
         {"second": 1e7 / NM},
         {"µm": NM / 1000},
         {"Energy (eV)": 1239.84 / NM},

@@ -108,10 +108,23 @@ def _read_files(
                 ) from None
             skipped.append(name)
             continue
-        if not (len(reading.positions) > 2 and np.isfinite(reading.positions).all()):
-            raise InputError(f"{path} has no list of at least 3 wavelengths. Export it again.")
+        _check_axis(path, reading.positions)
         readings[name] = reading
     return readings, skipped
+
+
+def _check_axis(path: Path, positions: np.ndarray) -> None:
+    if len(positions) < 3 or not np.isfinite(positions).all():
+        raise InputError(f"{path} lacks wavelengths, or has fewer than 3. Export it again.")
+    # Detectors overlap a little. A longer step back is a second spectrum, or 1,001 read as 1.001.
+    steps, span = np.diff(positions), np.ptp(positions)
+    if min(steps.max(), -steps.min()) > 0 and np.abs(steps).max() > span / 2:
+        at = np.abs(steps).argmax()
+        raise InputError(
+            f"{path}: the wavelengths jump from {positions[at]:g} to {positions[at + 1]:g}. Save "
+            "one spectrum in each file, without thousands separators. If this file holds the "
+            "labels, name it as `labels`."
+        )
 
 
 def _refuse_mixture(path: Path, kinds: Mapping[str, Hashable]) -> None:

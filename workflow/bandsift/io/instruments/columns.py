@@ -1,5 +1,6 @@
 """One spectrum as columns of text, under any header."""
 
+import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,9 +11,8 @@ import numpy as np
 
 from bandsift.errors import InputError
 from bandsift.io.instruments.reading import Reading
-from bandsift.io.tables.cells import NUMBER
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, NoSpectraError
-from bandsift.io.tables.numbers import parse_number
+from bandsift.io.tables.numbers import parse_number, parse_rows
 from bandsift.io.tables.words import declared_unit, result_named, stated_unit
 
 # In the order in which they are tried. None is any run of spaces.
@@ -24,10 +24,13 @@ MOST_HEADER_CHARACTERS = 50_000
 def read_columns(path: Path, variable: str | None = None) -> Reading:
     """`variable` is the heading of the column of values, where there are several."""
     block = find_block(path)
-    if len(names := block.names) == 2:
-        column = 1
+    names = block.names
+    # A column of pixel numbers may come first.
+    axis = next((at for at, name in enumerate(names) if re.match(r"(?i)\W*wave", name)), 0)
+    if len(names) == 2:
+        column = 1 - axis
     else:
-        named = [at for at, name in enumerate(names) if at and _is_wanted(name, variable)]
+        named = [at for at, name in enumerate(names) if at != axis and _is_wanted(name, variable)]
         if len(named) != 1:
             raise InputError(
                 f"{path} has {len(names)} columns ({', '.join(names[:8]).strip(', ')}), but "
@@ -35,8 +38,10 @@ def read_columns(path: Path, variable: str | None = None) -> Reading:
                 "the labels, name it as `labels`; if many spectra, name it in place of the folder."
             )
         column = named[0]
-    unit = stated_unit(names[:1] if any(names) else block.above[-1:]) or declared_unit(block.above)
-    positions, values = block.read(0, column)
+    unit = stated_unit([names[axis]] if any(names) else block.above[-1:]) or declared_unit(
+        block.above
+    )
+    positions, values = block.read(axis, column)
     return Reading(positions, values[None], unit, result_named(names[column]) or "")
 
 
@@ -68,28 +73,32 @@ class TextBlock:
 
     def read(self, axis: int, *columns: int) -> list[np.ndarray]:
         """These columns' numbers. Parsing takes most of the time, so the others are skipped."""
-        text = self.text if self.separator == "," else self.text.replace(",", ".")
+        has_decimal_commas = self.separator != "," and "." not in self.text
+        text = self.text.replace(",", ".") if has_decimal_commas else self.text
         cells, width = text.replace(self.separator or " ", " ").split(), len(self.names)
         if len(cells) == width * len(self):
             with suppress(ValueError):
                 values = (np.array(cells[at::width], float) for at in columns)
                 return [_parse_axis(" ".join(cells[axis::width])), *values]
-        return list(self._read_with_gaps((axis, *columns)).T)
+        return list(self._read_carefully((axis, *columns)).T)
 
-    def _read_with_gaps(self, columns: tuple[int, ...]) -> np.ndarray:
-        rows = []
+    def _read_carefully(self, columns: tuple[int, ...]) -> np.ndarray:
+        """As a table's cells are read: with gaps and thousands, or an error that names the line."""
+        width, rows = len(self.names), {}
         for number, line in enumerate(self.text.split("\n"), self.start + 1):
-            if not line.strip(BLANK) or line.startswith("#"):
-                continue
-            cells = [cell.strip() for cell in line.split(self.separator)]
-            values = [parse_number(cells[at]) if at < len(cells) else None for at in columns]
-            if None in values or not _is_number(cells[0]):
-                raise InputError(
-                    f"{self.path}, line {number}: '{' '.join(line.split())[:60]}' is not "
-                    f"{len(self.names)} numbers. Correct it."
-                )
-            rows.append(values)
-        return np.array(rows)
+            if line.strip(BLANK) and not line.startswith("#"):
+                cells = [cell.strip() for cell in line.split(self.separator)]
+                if len(cells) < width or any(cells[width:]):
+                    raise InputError(
+                        f"{self.path}: line {number} has {len(cells)} cells, not {width}. Check "
+                        "whether it was cut short, or a number has a thousands separator."
+                    )
+                rows[number] = "\t".join(cells[at] for at in columns)
+
+        def reject(row: int, _: int, complaint: str) -> InputError:
+            return InputError(f"{self.path}, line {list(rows)[row]}: {complaint}.")
+
+        return parse_rows(list(rows.values()), len(columns), reject)
 
 
 @lru_cache(maxsize=8)
@@ -131,7 +140,7 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell))
+    return cell[-1:] in ".0123456789" and bool(cell) and parse_number(cell) is not None
 
 
 def _starts_block(lines: list[str], separator: str | None) -> bool:

@@ -160,7 +160,10 @@ def find_separator(lines: list[str]) -> str:
         cells = [cell.strip() for row in rows if len(row) > 1 for cell in row]
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
         if separator == " ":  # Names hold spaces too, so only a table of numbers is split at them.
-            return 2 * numbers if numbers > 0.6 * len(cells) else 0
+            # Where tabs part the values, 'jar 7' is a name and not one more number.
+            has_tabs = all("\t" in line.strip() for line in sample[len(sample) // 2 :])
+            is_spaced = not has_tabs or any(re.search(r"[.,]\d+ +-?\d", line) for line in sample)
+            return 2 * numbers if is_spaced and numbers > 0.6 * len(cells) else 0
         words = sum(
             bool(cell) and not NUMBER.fullmatch(cell) and not set(cell) & set(SEPARATORS)
             for cell in cells
@@ -168,11 +171,11 @@ def find_separator(lines: list[str]) -> str:
         # '0,5|0,7' cut at its commas leaves numbers too, but also '5|0'.
         miscut = sum(bool(re.fullmatch(r"\d+[\t;|]\d+", cell)) for cell in cells)
         # So does '400,5 0,31', where spaces part two columns.
-        miscut += 2 * sum(
+        miscut += sum(
             separator == "," and bool(re.fullmatch(r"\s*\d+,[\deE+-]+ +-?\d+,[\deE+-]+\s*", line))
             for line in sample
         )
-        return 2 * numbers + words - miscut
+        return 2 * numbers + words - 3 * miscut
 
     return max(SEPARATORS + " ", key=score)
 

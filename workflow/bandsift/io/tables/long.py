@@ -1,6 +1,7 @@
 """Long tables: a row for each spectrum and wavelength."""
 
 import csv
+from collections import Counter
 from io import BytesIO
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.tables.bands import Bands, find_bands, parse_band_name
-from bandsift.io.tables.body import drop_remarks, read_body
-from bandsift.io.tables.cells import Row
+from bandsift.io.tables.body import read_body
+from bandsift.io.tables.cells import NUMBER, Row
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, count_numbers
 from bandsift.io.tables.numbers import parse_rows
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
 from bandsift.io.tables.roles import match_column
 from bandsift.io.tables.words import (
+    SUMMARY,
     WIDTHS,
     declared_unit,
     names_the_axis,
@@ -35,19 +37,27 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
     names = rows[start].cells
     notes: list[str] = []
     body = [row for row in rows[start + 1 :] if row.text != rows[start].text]
-    body = drop_remarks(body, 1, notes) if any(map(_is_short, body[-5:])) else body
+    # A row of units may follow the header, and totals or remarks end the table.
+    if remarks := {row.line for row in (*body[:2], *body[-5:]) if _is_remark(row)}:
+        notes.append(f"Line {list_some(sorted(remarks))}: skipped, as a remark or summary.")
+        body = [row for row in body if row.line not in remarks]
     columns = _split_columns(body, len(names))
     axes = {at: bands for at in columns if (bands := _as_axis(names[at], columns[at]))}
     if not axes:
         return None
     axis = min(axes, key=lambda at: (not names_the_axis(names[at]), axes[at].counted))
-    bands, band, is_named = axes[axis], columns.pop(axis).codes, names_the_axis(names[axis])
+    bands, cells, is_named = axes[axis], columns.pop(axis), names_the_axis(names[axis])
+    if (faulty := ~np.isin(cells.codes, bands.at)).any():
+        at = int(faulty.argmax())
+        raise InputError(f"{source}, line {body[at].line}: '{cells[at]}' is not a wavelength.")
+    positions, places = np.unique(bands.numbers, return_inverse=True)
+    band = places[cells.codes]
     keys, measured = _sort_columns(names, columns, band)
     if not measured or not keys or (not is_named and len(measured) > 1):
         return None
     codes = pd.DataFrame({at: columns[at].codes for at in keys})
     spectrum = codes.groupby(keys, sort=False).ngroup().to_numpy()
-    if (again := pd.Series(spectrum * len(bands.at) + band).duplicated()).any():
+    if (again := pd.Series(spectrum * len(positions) + band).duplicated()).any():
         if not is_named:
             return None
         raise InputError(
@@ -55,7 +65,7 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
             f"{body[again.argmax()].line} repeats the wavelength of an earlier row with the same "
             f"{list_some((names[at] for at in keys), 8)}. Add a column that tells the scans apart."
         )
-    if len(body) < (spectrum.max() + 1) * len(bands.at) / 2:
+    if len(body) < (spectrum.max() + 1) * len(positions) / 2:
         if not is_named:
             return None
         raise InputError(
@@ -63,11 +73,17 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
             "wavelengths in common. Put all spectra on one list of wavelengths."
         )
 
+    if (sizes := np.bincount(spectrum)).min() < len(positions) / 4:
+        row = body[np.argmax(spectrum == sizes.argmin())]
+        raise InputError(
+            f"{source}: the spectrum that starts on line {row.line} has only {sizes.min()} of "
+            f"{len(positions)} wavelengths. Check how its names are spelt, or remove it."
+        )
     # An unquoted separator in a name or number would shift the cells after it.
     if uneven := [row for row in body if row.text.count("\t") != len(names) - 1]:
         read_body(uneven, names, [axis], source)
     column = _choose_values(source, {names[at]: at for at in measured}, variable)
-    values = np.full((spectrum.max() + 1, len(bands.at)), np.nan)
+    values = np.full((spectrum.max() + 1, len(positions)), np.nan)
     values[spectrum, band] = _numbers(columns[column], body, names[column], source)
     firsts = np.unique(spectrum, return_index=True)[1]
     fields = ((names[at] or f"column {at + 1}", list(columns[at][firsts])) for at in keys)
@@ -75,18 +91,17 @@ def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts 
         f"This is a long table: '{names[axis]}' gives the band and '{names[column]}' its value. "
         f"Rows with the same {list_some((repr(names[at]) for at in keys), 8)} are one spectrum."
     )
-    order = np.argsort(bands.numbers, kind="stable")
     parts = TableParts(
         source,
-        values[:, order],
+        values,
         text_frame(fields, [f"line {body[at].line}" for at in firsts]),
-        None if bands.counted else bands.numbers[order],
+        None if bands.counted else positions,
         bands.unit or stated_unit([names[axis]]) or declared_unit([r.text for r in rows[:start]]),
         notes=notes,
     )
     for at in filter(lambda at: WIDTHS.fullmatch(names[at]), columns):
         widths = _numbers(columns[at], body, names[at], source)
-        parts.widths = widths[np.unique(band, return_index=True)[1]][order]
+        parts.widths = widths[np.unique(band, return_index=True)[1]]
         parts.widths_unit = names[at]
     return parts
 
@@ -105,8 +120,9 @@ def _find_header(rows: list[Row]) -> int | None:
     return None
 
 
-def _is_short(row: Row) -> bool:
-    return len(set(row.cells) - {""}) < 2
+def _is_remark(row: Row) -> bool:
+    cells = row.cells
+    return not any(map(NUMBER.fullmatch, cells)) or bool(SUMMARY.fullmatch(cells[0]))
 
 
 def _split_columns(rows: list[Row], width: int) -> dict[int, pd.Categorical]:
@@ -126,10 +142,13 @@ def _split_columns(rows: list[Row], width: int) -> dict[int, pd.Categorical]:
 def _as_axis(name: str, cells: pd.Categorical) -> Bands | None:
     """The bands, if the column lists the same ones over and over."""
     distinct = cells.categories
-    if not 3 <= len(distinct) <= 0.6 * len(cells) or parse_band_name(distinct[0]) is None:
+    if not 3 <= len(distinct) <= 0.6 * len(cells) or not any(map(parse_band_name, distinct[:2])):
         return None
     parsed = {at: band for at, cell in enumerate(distinct) if (band := parse_band_name(cell))}
-    if len(parsed) < len(distinct) or len({band.stem for band in parsed.values()}) > 1:
+    stem = Counter(band.stem for band in parsed.values()).most_common(1)[0][0]
+    parsed = {at: band for at, band in parsed.items() if band.stem == stem}
+    # Under a heading that says so, a few faulty cells are worth naming.
+    if len(parsed) < (0.8 if names_the_axis(name) else 1) * len(distinct):
         return None
     bands = Bands.from_names(parsed)
     # Unnamed, a column of sample numbers could pass for wavelengths.

@@ -47,7 +47,9 @@ def read_rows(rows: list[Row], header: Header, source: str) -> TableParts:
 
     values, texts = read_body(body, names, at, source, check_not_header)
     for suspect in _rows_like_wavelengths(values):
-        check_not_header(body[suspect])
+        # The same bands as wavenumbers are no second table.
+        if not np.allclose(values[suspect] * bands.numbers, 1e7, rtol=0.011):
+            check_not_header(body[suspect])
     for column, cells in texts.items():
         if _is_lost_band(names[column], column, at, bands) and count_numbers(cells[:5]):
             raise InputError(

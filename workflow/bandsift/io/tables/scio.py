@@ -5,14 +5,13 @@ import re
 import numpy as np
 
 from bandsift.errors import InputError, offer_choices
-from bandsift.io.tables.body import read_body
+from bandsift.io.tables.body import drop_remarks, read_body
 from bandsift.io.tables.cells import Row
 from bandsift.io.tables.layout import MOST_TITLE_ROWS
 from bandsift.io.tables.parts import TableParts, text_frame
 
 # 'spectrum_741.0', or in some versions 'spectrum_1 + 740'.
 BAND = re.compile(r"(spectrum|wr_raw|sample_raw)_(\d+(?:\.\d+)?)(?: ?\+ ?(\d+))?")
-TYPES = {"int", "float", "str", "unicode", "bool", "NoneType", "long", ""}
 
 
 def read_scio(rows: list[Row], source: str, variable: str | None) -> TableParts | None:
@@ -27,8 +26,10 @@ def read_scio(rows: list[Row], source: str, variable: str | None) -> TableParts 
     if not (at := [column for column, match in bands.items() if match[1] == wanted]):
         sets = dict.fromkeys(match[1] for match in bands.values())
         raise InputError(f"{source} has no columns '{wanted}_…'. {offer_choices(wanted, sets)}")
-    if body and set(body[0].cells) <= TYPES:
+    if body and "float" in body[0].cells:  # Each column's type.
         body = body[1:]
+    notes = [f"This is SCiO's export. The columns '{wanted}_…' are the bands."]
+    body = drop_remarks(body, at[0], notes)
     # The other two sets are cut away first, as they would be kept as text.
     kept = [column for column in range(len(names)) if column not in bands] + at
     body = [Row(row.line, "\t".join(_pick(row, kept, len(names)))) for row in body]
@@ -44,12 +45,12 @@ def read_scio(rows: list[Row], source: str, variable: str | None) -> TableParts 
         text_frame(fields, [f"line {row.line}" for row in body]),
         np.array([float(bands[column][2]) + float(bands[column][3] or 0) for column in at]),
         "nm",
-        notes=[f"This is SCiO's export. The columns '{wanted}_…' are the bands."],
+        notes=notes,
     )
 
 
 def _pick(row: Row, columns: list[int], width: int) -> list[str]:
-    """A row of the wrong length is left whole, so that it is refused."""
+    """Of a row with the wrong length only the first cell is given, so that it is refused."""
     cells = row.text.split("\t")
     is_whole = len(cells) >= width and not "".join(cells[width:]).strip()
     return [cells[column] for column in columns] if is_whole else cells[:1]
