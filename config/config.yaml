@@ -42,6 +42,7 @@ datasets:
   # Your own; `bandsift init FILE` writes such an entry for you.
   # grapes: {table: data/grapes.csv, label: variety, sample: fruit}
   # soil: {table: data/soil.csv, target: [nitrogen, carbon]}
+  # oregano: {table: data/herbs.csv, label: herb, genuine: oregano}
   # farm: {cube: flight.hdr, labels: plots.gpkg, field: crop}
   # trays: {captures: scans.csv}
   # farms: {combine: [north-farm, south-farm]}
@@ -174,6 +175,10 @@ clusterers:
   # The controls.
   kmeans: {method: kmeans, n_clusters: 6}
   kmeans-sweep: {method: kmeans-sweep}
+
+# For a dataset with `genuine`, which names the one class to learn.
+detectors:
+  novelty: {method: novelty}
 
 # To compare optimisers fairly, give every search the same number of evaluations.
 # max_evaluations: {selection: 3000, tuning: 450}

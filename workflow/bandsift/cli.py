@@ -125,6 +125,9 @@ def init(
     labels: Labels = None,
     label: Label = None,
     target: Annotated[list[str] | None, typer.Option(help=f"{TARGET_HELP} Repeatable.")] = None,
+    genuine: Annotated[
+        str | None, typer.Option(help="The one class to learn; anything else is to be rejected.")
+    ] = None,
     sample: Sample = None,
     field: Field = None,
     variable: Variable = None,

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import typer
 
 from bandsift.commands.run import STARTER
-from bandsift.commands.survey import Scene, check_labels, survey
+from bandsift.commands.survey import Scene, check_labels, labels_in, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.cubes.cube import open_cube
@@ -22,7 +23,9 @@ from bandsift.io.scene import CUBE_KEYS
 from bandsift.io.table import SpectraTable
 from bandsift.io.tables.join import find_label_sheets
 from bandsift.io.tables.parts import list_some
+from bandsift.io.tables.words import CLASS, words_of
 from bandsift.io.trays.captures import Capture
+from bandsift.tasks.targets import find_genuine
 
 USUAL_BANDS = 20
 USUAL_RADIUS = 8
@@ -36,7 +39,8 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         raise InputError(f"{output} already exists. Remove it, or name another file with -o.")
     settings = dict(settings)
     targets = _split_targets(settings.pop("target", ()))
-    if targets and (settings.keys() & {"label", "field"}):
+    genuine = settings.pop("genuine", None)
+    if targets and (genuine or settings.keys() & {"label", "field"}):
         raise InputError("Name classes (--label, --field) or a quantity (--target), not both.")
     if "labels" not in settings and is_collection(path) and is_table(path):
         settings |= _find_label_sheet(path)
@@ -48,7 +52,9 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
             if others := found.target_candidates:
                 remark = f" To predict a quantity ({', '.join(others)}), use --target."
         else:
-            targets = _ask_for_targets(path, found)
+            targets = [] if genuine else _ask_for_targets(path, found)
+            if not targets and (label := _column_of_one_class(found)):
+                settings["label"] = label
         found = _survey(path, settings, targets)
     check_labels(found, path, next(iter(targets), None))
     radius = USUAL_RADIUS
@@ -83,6 +89,8 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         entry = {"captures": path, **_only(settings, "labels", "sheet", "sample")}
         entry |= _only(settings, "white", "dark", "panel")
         bands, notes, labelled = open_cube(found[0].scan).sizes["band"], [], True
+    if not targets and (genuine := _choose_genuine(found, genuine, path)):
+        entry["genuine"], labelled = genuine, True
     if targets:
         entry["target"] = targets if len(targets) > 1 else targets[0]
 
@@ -96,12 +104,14 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         is_scene="cube" in entry,
         labelled=labelled,
         is_quantity=bool(targets),
+        genuine=genuine,
         small_radius=radius if radius < USUAL_RADIUS else None,
         few_bands=max(1, bands // 2) if bands < 2 * USUAL_BANDS else None,
     )
     write_text(output, text)
     job = "classifies the data" if labelled else "clusters the data, since no labels were given"
     job = f"predicts {', '.join(targets)}" if targets else job
+    job = f"learns '{genuine}' alone, to tell it from anything else" if genuine else job
     argument = "" if output == STARTER else f" {shlex.quote(str(output))}"
     return f"Wrote {output}, which {job}.{remark} Next:\n  bandsift run{argument}"
 
@@ -110,6 +120,31 @@ def _find_label_sheet(folder: Path) -> dict[str, Path]:
     if len(sheets := find_label_sheets(folder)) > 1:
         raise InputError(f"Which holds the labels: {list_some(sheets)}? Run again with --labels.")
     return {"labels": sheets[0]} if sheets else {}
+
+
+def _column_of_one_class(table: SpectraTable) -> str | None:
+    """A column that is named like the class, and says the same in every row."""
+    for name, cells in table.columns.items():
+        if words_of(str(name)) & CLASS and cells.nunique() == 1 and all(cells):
+            return str(name)
+    return None
+
+
+def _choose_genuine(
+    found: Scene | SpectraTable | list[Capture], wanted: str | None, path: Path
+) -> str | None:
+    """The class that was asked for, or else the only one that the data has."""
+    if not isinstance(found, Scene):
+        names = sorted(set(map(str, labels_in(found))))
+    elif found.labels:
+        names = [found.labels.names[code] for code in np.unique(found.labels.codes)]
+    elif wanted:
+        raise InputError(f"{path} is a scene. Mark its genuine pixels with --labels.")
+    else:
+        names = []
+    if wanted:
+        return find_genuine(wanted, names, path) if names else wanted
+    return names[0] if len(names) == 1 else None
 
 
 def _split_targets(given: Iterable[str]) -> list[str]:

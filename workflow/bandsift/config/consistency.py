@@ -77,7 +77,12 @@ def _combinations(study: Study) -> Iterator[str]:
         members = study.members(name)
         if len({isinstance(study.datasets[member], AnyScene) for member in members}) > 1:
             yield f"datasets.{name}.combine: scenes combine only with scenes."
-        if len(set(map(study.task_of, members))) > 1:
+        if len(members) > 1 and "authentication" in map(study.task_of, members):
+            yield (
+                f"datasets.{name}.combine: datasets with `genuine` cannot be combined. Score one's "
+                "model on the others with `bandsift evaluate`."
+            )
+        elif len(set(map(study.task_of, members))) > 1:
             yield f"datasets.{name}.combine: only some of its datasets have a `target`."
         if len(set(members)) < len(members):
             yield f"datasets.{name}.combine: a dataset is listed twice."
@@ -97,7 +102,11 @@ def _runs(study: Study) -> Iterator[str]:
             )
         tasks = set(map(study.task_of, experiment.datasets))
         if experiment.classifiers and "classification" not in tasks:
-            yield f"experiments[{number}]: a `target` needs `regressors`, not `classifiers`."
+            key = "a `target`" if "regression" in tasks else "`genuine`"
+            section = "regressors" if "regression" in tasks else "detectors"
+            yield f"experiments[{number}]: {key} needs `{section}`, not `classifiers`."
+        if experiment.detectors and "authentication" not in tasks:
+            yield f"experiments[{number}]: `detectors` need a dataset with `genuine`."
         if experiment.regressors and "regression" not in tasks:
             yield f"experiments[{number}]: `regressors` need a dataset with a `target`."
     runs = dict.fromkeys(run._replace(repeat="") for run in study.runs())
@@ -172,6 +181,8 @@ def pipeline_fault(study: Study, dataset: str, preprocess: str, model: str) -> s
         except InputError as error:
             return f"'{model}': {error}"
     radius = study.window_radius(dataset, preprocess, model)
+    if radius and study.task_of(dataset) == "authentication":
+        return f"a detector judges each spectrum alone, so it cannot follow '{preprocess}'."
     if radius and not study.is_scene(dataset):
         return (
             f"'{preprocess}' with '{model}' looks at each pixel's neighbours, and "

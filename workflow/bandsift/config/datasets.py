@@ -29,6 +29,18 @@ class Dataset(Settings):
     kind: ClassVar[str]
 
 
+class Labelled(Dataset):
+    """With `genuine`, only that class is learnt, and all others are to be rejected."""
+
+    genuine: Annotated[str, Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_task(self) -> Self:
+        if self.genuine and getattr(self, "target", None):
+            raise ValueError("has both `genuine` and `target`. Make it two datasets.")
+        return self
+
+
 class Calibration(Settings):
     white: Literal[False] | File | None = None
     dark: Literal[False] | File | None = None
@@ -36,7 +48,7 @@ class Calibration(Settings):
     saturation: Positive | None = None
 
 
-class AnyScene(Dataset):
+class AnyScene(Labelled):
     kind = "scene"
     mask: File | None = None
     max_pixels: Annotated[int, Field(ge=100)] | None = None
@@ -78,7 +90,7 @@ class Scene(AnyScene, Calibration):
         return {**given, "labels": file, "target": PurePath(file).stem}
 
 
-class Table(Dataset):
+class Table(Labelled):
     kind = "table"
     table: File
     label: str | None = None
@@ -105,7 +117,7 @@ class Objects(Settings):
     split_touching: bool | None = None
 
 
-class Trays(Dataset, Calibration):
+class Trays(Labelled, Calibration):
     kind = "trays"
     captures: File
     labels: File | None = None

@@ -18,7 +18,15 @@ from bandsift.config.datasets import (
     ShareSplit,
 )
 from bandsift.config.fields import Count, File, Fraction, Settings, Several, one_of
-from bandsift.config.methods import Classifier, Clusterer, Entry, Regressor, Selector, Step
+from bandsift.config.methods import (
+    Classifier,
+    Clusterer,
+    Detector,
+    Entry,
+    Regressor,
+    Selector,
+    Step,
+)
 from bandsift.datasets.public import BUNDLED
 from bandsift.errors import InputError, look_up
 from bandsift.io.catalog import read_catalog
@@ -91,6 +99,7 @@ class Experiment(Settings):
     classifiers: Names | None = None
     regressors: Names | None = None
     clusterers: Names | None = None
+    detectors: Names | None = None
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
 
 
@@ -134,6 +143,7 @@ class Study(Settings):
     classifiers: dict[Name, Classifier]
     regressors: dict[Name, Regressor]
     clusterers: dict[Name, Clusterer]
+    detectors: dict[Name, Detector]
     outliers: Outliers
     unknown: Rate
     max_evaluations: Budgets = Budgets()
@@ -184,6 +194,8 @@ class Study(Settings):
         if split == TASKS["clustering"].folder:
             return "clustering"
         entry = self.datasets[self.members(dataset)[0]]
+        if getattr(entry, "genuine", None):
+            return "authentication"
         return "regression" if getattr(entry, "target", None) else "classification"
 
     def metric_of(self, dataset: str) -> str:
@@ -276,6 +288,11 @@ class Study(Settings):
                 experiment.selectors or ["all"],
                 experiment.clusterers or ["walrus", "kmeans-sweep"],
             )
+        if task == "authentication":
+            # Bands cannot be chosen against samples that are yet to come, so all are used.
+            splits = experiment.splits or self.usual_splits(dataset)[:1]
+            selectors = experiment.selectors or ["all"]
+            return splits, experiment.preprocess, selectors, models or ["novelty"]
         return (
             experiment.splits or self.usual_splits(dataset),
             experiment.preprocess,

@@ -8,7 +8,7 @@ CLASSIFICATION = frozenset({"classification"})
 REGRESSION = frozenset({"regression"})
 CLUSTERING = frozenset({"clustering"})
 AUTHENTICATION = frozenset({"authentication"})
-EVERY_TASK = CLASSIFICATION | REGRESSION | CLUSTERING
+EVERY_TASK = CLASSIFICATION | REGRESSION | CLUSTERING | AUTHENTICATION
 
 Cost = Literal["quick", "search", "network"]
 
@@ -31,7 +31,7 @@ class Method:
         Its `method` in a config, and its key in the registry.
     phrase : str
         What the report calls it. `{setting}` stands for the value of that setting.
-    tasks : set of "classification", "regression" and "clustering"
+    tasks : set of "classification", "regression", "clustering" and "authentication"
     cost : "quick", "search" or "network"
         Decides what its jobs ask of a scheduler.
     window : bool or "optional"

@@ -86,6 +86,8 @@ class Recipes:
         entry = self.study.model_after(dataset, preprocess, model)
         if "radius" in entry.given:
             recipe.settings["parameters"]["radius"] = entry.window_radius
+        if task.section == "detectors" and self.study.unknown:
+            recipe.settings["parameters"].setdefault("rate", self.study.unknown)
         recipe.settings["metric"] = self.study.metric_of(dataset)
         has_window = self.study.window_radius(dataset, preprocess, model)
         return self._with_scenes(recipe, dataset) if has_window else recipe

@@ -105,4 +105,5 @@ class Sources:
             self.trays[name][capture.name] = self.recipe(f"datasets.{name}", settings)
         keys = ("name", "labels", "count", "columns")
         rows = [{key: getattr(capture, key) for key in keys} for capture in captures]
-        return {**dataset.model_dump(include={"captures", "target", "sample"}), "trays": rows}
+        settings = dataset.model_dump(include={"captures", "target", "genuine", "sample"})
+        return {**settings, "trays": rows}

@@ -38,6 +38,11 @@ class Screen:
             self.is_on = rate is None
             return
         rate = self.detector.rate if rate is None else rate
+        if self.authenticates and not rate:
+            raise InputError(
+                "This model only tells genuine samples from unknown ones, so that check cannot be "
+                "switched off. Give --unknown a share above 0."
+            )
         self.is_on, self.usual_limit = rate > 0, self.detector.limit(USUAL_RATE)
         self.limit = self.detector.limit(rate or USUAL_RATE)
 

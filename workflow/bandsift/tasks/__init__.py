@@ -1,1 +1,1 @@
-"""What a study can ask of a dataset: classes, a quantity, or clusters."""
+"""What a study can ask of a dataset: classes, a quantity, clusters, or what is genuine."""

@@ -36,4 +36,11 @@ TASKS = {
         "bandsift.report.outlines.clustering",
         folder="clusters",
     ),
+    "authentication": TaskEntry(
+        "detectors",
+        "authentication",
+        "bandsift.tasks.authentication:Authentication",
+        "bandsift.report.outlines.authentication",
+        metric="balanced_accuracy",
+    ),
 }

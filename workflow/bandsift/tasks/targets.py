@@ -4,13 +4,13 @@ This part of a task is kept apart from its scoring, so that an edit to a metric 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from bandsift.errors import InputError
+from bandsift.errors import InputError, offer_choices
 from bandsift.io.tables.quantities import is_continuous
 from bandsift.model_selection.cross_validation import quantile_bins
 from bandsift.model_selection.splits import Role, set_aside_untrained_classes
@@ -18,6 +18,7 @@ from bandsift.model_selection.splits import Role, set_aside_untrained_classes
 MAX_CLASSES = 1000
 FEWEST_VALUES = 10
 FEWEST_TRAINING_VALUES = 4
+GENUINE, OTHER = 1, -1
 
 
 class Target(ABC):
@@ -74,6 +75,12 @@ class Classes(Target):
             self.samples.class_name.values,
         )
         refuse_continuous(self.written(), source)
+        if any(names) and len(counts) == 1:
+            raise InputError(
+                f"{source} has {counts.sum()} labelled samples, all of the class '{names[0]}'. To "
+                f"tell it from anything else, add `genuine: {names[0]}` to the dataset, and name "
+                "no `classifiers`. Otherwise check which column or file gives the labels."
+            )
         if any(names) and (not 2 <= len(counts) <= MAX_CLASSES or counts.max() < 2):
             raise InputError(
                 f"{source} has {counts.sum()} labelled samples in {len(counts)} classes "
@@ -158,6 +165,59 @@ class Quantity(Target):
         return xr.Dataset()
 
 
+class Genuine(Target):
+    """Whether a sample is of the class named in `attrs["genuine"]`. Only those that are train."""
+
+    @staticmethod
+    def encode(samples: xr.Dataset, wanted: str, source: object) -> xr.Dataset:
+        """From classes, whose names are kept as `kind`. Without any names, all are genuine."""
+        kinds = Classes(samples).written()
+        kinds = kinds if any(kinds) else np.full(len(kinds), wanted)
+        name = find_genuine(wanted, np.unique(kinds).tolist(), source)
+        codes = np.where(kinds == name, GENUINE, OTHER).astype(np.int32)
+        present = np.unique(codes)
+        names = np.where(present == GENUINE, name, f"not {name}")
+        return (
+            samples.drop_dims("class")
+            .assign(label=("sample", codes), kind=("sample", kinds), class_name=("class", names))
+            .assign_coords({"class": present})
+            .assign_attrs(genuine=name)
+        )
+
+    def check(self, source: object) -> None:
+        if (count := np.sum(self.values == GENUINE)) < FEWEST_VALUES:
+            raise InputError(
+                f"{source} has {count} samples of '{self.samples.attrs['genuine']}'. A detector "
+                f"needs no fewer than {FEWEST_VALUES}, and a good one needs dozens."
+            )
+
+    def strata(self, folds: int) -> NDArray:
+        return self.values
+
+    def classes(self) -> NDArray:
+        return self.values
+
+    def restrict(self, roles: NDArray[np.int8]) -> NDArray[np.int8]:
+        is_barred = (self.values == OTHER) & (roles == Role.TRAIN)
+        return np.where(is_barred, Role.UNUSED, roles).astype(np.int8)
+
+    def describe_division(self, roles: NDArray[np.int8]) -> xr.Dataset:
+        if (trained := np.sum(roles == Role.TRAIN)) < FEWEST_TRAINING_VALUES:
+            raise InputError(
+                f"The split leaves {trained} samples of '{self.samples.attrs['genuine']}' to train "
+                "on, which is too few. Label more separate samples or fields, or change the split."
+            )
+        return xr.Dataset()
+
+
+def find_genuine(wanted: str, names: Collection[str], source: object) -> str:
+    """The class of this name, in any letter case."""
+    alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
+    if not alike:
+        raise InputError(f"{source} has no class '{wanted}'. {offer_choices(wanted, names)}")
+    return wanted if wanted in alike else alike[0]
+
+
 def refuse_continuous(labels: NDArray, source: object) -> None:
     if is_continuous(labels):
         distinct = list(dict.fromkeys(labels))
@@ -169,4 +229,6 @@ def refuse_continuous(labels: NDArray, source: object) -> None:
 
 
 def target_of(samples: xr.Dataset) -> Target:
+    if "genuine" in samples.attrs:
+        return Genuine(samples)
     return Quantity(samples) if "target" in samples.attrs else Classes(samples)

@@ -32,6 +32,13 @@ experiments:
     selectors: [all]  # also bssv
     clusterers: [walrus, kmeans-sweep]
     repeats: 3
+{% elif genuine %}
+    splits: [cv]
+    preprocess: [raw]  # also snv, sg1, msc
+    detectors: [novelty]
+
+# The share of genuine samples that may be rejected. A higher one catches more of the others.
+unknown: 0.01
 {% else %}
 {% if is_scene %}
     # `cv` holds out whole fields, and gives the score to trust. `random` compares with papers.
@@ -50,13 +57,13 @@ experiments:
 {% endif %}
     repeats: 1
 {% endif %}
-{% if small_radius %}
+{% if small_radius and not genuine %}
 
 # The scene is small, so the window is too, and with it the gap around held-out fields.
 {{ "regressors" if is_quantity else "classifiers" }}:
   auto: {radius: {{ small_radius }}}
 {% endif %}
-{% if labelled %}
+{% if labelled and not genuine %}
 
 # How many bands you could afford to measure.
 selectors:

@@ -36,6 +36,7 @@ def outline_of(
     findings: Findings,
     sections: Mapping[str, Callable[[Findings], Iterable[Block]]],
     model_column: str,
+    headline: list[str] | None = None,
 ) -> Outline:
     files = {"model.skops": stored.paths("exported")[0]}
     for folder in stored.paths("own_maps"):
@@ -47,7 +48,7 @@ def outline_of(
         general=[findings.samples, *findings.trainings, *findings.embeddings],
         selections=[*findings.selections, findings.final_selection],
         models=[*findings.models, findings.final_model],
-        headline=_headline(findings),
+        headline=headline or _headline(findings),
         files=files,
         model_column=model_column,
         answer=answer_record(findings),

@@ -13,13 +13,14 @@ from bandsift.model_selection.replicates import describe_replicates, find_replic
 from bandsift.no_data import describe_dropped, find_usable
 from bandsift.stages.results import save
 from bandsift.tasks.samples import replicates_of
-from bandsift.tasks.targets import Classes, Quantity, target_of
+from bandsift.tasks.targets import Classes, Genuine, Quantity, target_of
 
 MEANINGS = {
     "spectra": "spectra as read, in the file's own units or as reflectance if calibrated",
     "band": "the file's own band number, from 1",
     "fwhm": "the band's full width at half maximum, as the file states it",
     "label": "class code, or the value of the quantity named in `target`",
+    "kind": "the class as the data names it, where `label` only says whether it is the genuine one",
     "row": "row in the scene, from 0",
     "column": "column in the scene, from 0",
     "group": "replicates share a number",
@@ -109,6 +110,8 @@ def drop_unusable(samples: xr.Dataset, source: object) -> tuple[xr.Dataset, list
 
 
 def save_samples(job: Job, samples: xr.Dataset, source: object, notes: Iterable[str]) -> None:
+    if genuine := job.settings.get("genuine"):
+        samples = Genuine.encode(samples, genuine, source)
     target_of(samples).check(source)
     grouped: list[str] = []
     if "row" not in samples and job.settings.get("sample") is not False:

@@ -9,7 +9,7 @@ from bandsift.stages.samples.form import drop_unusable, name_samples, save_sampl
 def run(job: Job) -> None:
     options = dict(job.settings)
     path = options.pop("table")
-    optional = options.pop("labels_optional", False)
+    optional = options.pop("labels_optional", False) | bool(options.pop("genuine", None))
     table = load_table(path, **options)
     spectra = table.spectra
     if "label" not in spectra.coords and optional:

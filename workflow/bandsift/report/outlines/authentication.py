@@ -1,0 +1,37 @@
+"""The report of an authentication."""
+
+from dataclasses import replace
+
+from bandsift.evaluation.authentication import measure_authentication
+from bandsift.report.outlines.base import Outline, Stored
+from bandsift.report.outlines.supervised import gather, outline_of
+from bandsift.report.sections.authentication import (
+    answer_section,
+    comparison_section,
+    map_section,
+    sides,
+    verdict,
+)
+from bandsift.report.sections.data import data_section
+
+SECTIONS = {
+    "Answer": answer_section,
+    "Comparison": comparison_section,
+    "Map": map_section,
+    "Data": data_section,
+}
+
+
+def outline(stored: Stored) -> Outline:
+    findings = gather(stored, "authentication", measure_authentication)
+    kept, rejected = sides(findings)
+    if not (kept and rejected):
+        # A constant answer is always right on one side, so that side alone gives no score.
+        findings = replace(findings, choice=findings.choice.drop_vars(findings.choice.data_vars))
+    shared = outline_of(stored, findings, SECTIONS, "detector", ["", verdict(findings)])
+    found = {
+        "genuine": findings.samples.attrs["genuine"],
+        "genuine_kept": kept and float(kept.mean),
+        "others_rejected": rejected and float(rejected.mean),
+    }
+    return replace(shared, answer=shared.answer | found)

@@ -1,0 +1,108 @@
+"""Whether genuine samples are kept and others rejected."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bandsift.evaluation.authentication import estimate_side
+from bandsift.evaluation.comparison import PIPELINE, joined
+from bandsift.evaluation.uncertainty import Estimate
+from bandsift.report.exported_map import read_map
+from bandsift.report.figures.keys import ClassKey
+from bandsift.report.figures.maps import draw_maps
+from bandsift.report.figures.novelty import draw_novelty
+from bandsift.report.findings import Findings, where
+from bandsift.report.page.blocks import (
+    Attachment,
+    Block,
+    Caution,
+    Paragraph,
+    Picture,
+    Table,
+    Verdict,
+    decimal,
+    file_name,
+    title_of,
+)
+from bandsift.report.sections.assessment import assess_areas
+from bandsift.report.sections.unknown import SHARE, rejection_table
+
+MOST_KINDS = 30
+
+
+def sides(findings: Findings) -> tuple[Estimate | None, Estimate | None]:
+    """The recommended pipeline's shares of genuine samples kept, and of others rejected."""
+    pooled = findings.pooled(findings.lead, findings.featured(findings.lead))
+    return estimate_side(pooled, 1), estimate_side(pooled, -1)
+
+
+def verdict(findings: Findings) -> str:
+    kept, rejected = (side and _with_interval(side) for side in sides(findings))
+    opening = (
+        f"{title_of(findings.featured(findings.lead))} learnt from "
+        f"“{findings.samples.attrs['genuine']}” alone."
+    )
+    first = f"It keeps {kept} of held-out genuine samples." if kept else "None of those was tested."
+    second = (
+        f"It rejects {rejected} of the other samples."
+        if rejected
+        else "No other sample was tested, so nothing shows what it rejects. Add some to the data, "
+        "or give them to `bandsift evaluate`."
+    )
+    warning = " That is not clearly better than chance, so do not rely on it."
+    return f"{opening} {first} {second}" + warning * (not findings.is_useful)
+
+
+def answer_section(findings: Findings) -> Iterator[Block]:
+    yield Verdict(verdict(findings))
+    cautions = (split.attrs["cautions"] for split in where(findings.splits, split=findings.lead))
+    yield from map(Caution, dict.fromkeys("\n".join(filter(None, cautions)).splitlines()))
+    folds = findings.scores_of(findings.lead, findings.featured(findings.lead))
+    tested, novelty = joined(folds, "sample").astype(np.intp), joined(folds, "novelty")
+    kinds, genuine = findings.samples.kind.values[tested], findings.samples.attrs["genuine"]
+    yield rejection_table("rejected", kinds, novelty > 1)
+    shown = kinds if len(set(kinds)) <= MOST_KINDS else np.where(kinds == genuine, kinds, "Others")
+    key = ClassKey(dict(enumerate([genuine, *sorted(set(shown) - {genuine})])))
+    rows = pd.Index(key.classes.values()).get_indexer(shown)
+    caption = (
+        "Each sample as it was tested. The limit is set to reject about "
+        f"{100 * findings.exported.unknown_rate:g}% of genuine new samples; a higher `unknown` "
+        "rate moves it left. tables/novelty.csv names the samples."
+    )
+    yield Picture("novelty", draw_novelty(novelty, rows, key), caption)
+    columns = {**findings.identify(tested), "class": kinds, "novelty": novelty}
+    yield Attachment("novelty", pd.DataFrame(columns))
+
+
+def comparison_section(findings: Findings) -> Iterator[Block]:
+    if sum(map(len, findings.rankings.values())) < 2:
+        return
+    if sides(findings)[1] is None:
+        yield Caution(
+            "Without other samples, the pipeline that rejects least wins, however blind it is. "
+            "Name the one that you want under `export`."
+        )
+    for split, ranking in findings.rankings.items():
+        data = ranking.reset_index()
+        cells = data[PIPELINE].set_axis(["Preprocess", "Selector", "Detector"], axis=1)
+        cells["Genuine kept %"] = data.genuine_kept.map(SHARE.show)
+        cells["Others rejected %"] = data.others_rejected.map(SHARE.show)
+        cells["AUROC"] = [decimal(value, 3) for value in data.auroc]
+        yield Paragraph(f"Split: {split}")
+        yield Table(file_name("scores", split), cells, labels=3, data=data)
+
+
+def map_section(findings: Findings) -> Iterator[Block]:
+    if findings.own_map:
+        exported = read_map(findings.own_map, np.empty((0, 2), dtype=np.intp))
+        names, colours = exported.with_unknown(findings.exported.class_names)
+        legend = dict(zip(names.values(), colours, strict=True))
+        figure = draw_maps({"map.tif": exported.painted(names, colours)}, exported.step, legend)
+        yield Picture("map", figure, "The whole scene as the exported model judges it.")
+        yield from assess_areas(exported.pixels, exported.hectares_a_pixel, names, None)
+
+
+def _with_interval(share: Estimate) -> str:
+    mean, low, high = (SHARE.show(value, unit=True) for value in share[:3])
+    return f"{mean} (95% interval {low} to {high})"
