@@ -17,8 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from bandsift.classification.base import Classifier
 from bandsift.classification.knn import KNN
 from bandsift.classification.svm.fixed import SVM
+from bandsift.novelty import NoveltyDetector
 from bandsift.prediction.model import Description, Model, save_model
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.preprocessing.chain import Chain
@@ -71,13 +73,13 @@ def compare(kind: str, split: list[np.ndarray], n_bands: int, n_threads: int, re
     }
 
 
-def write_model(classifier: SVM | KNN, spectra: np.ndarray, labels: np.ndarray, path: Path) -> None:
-    bands, codes = even_bands(10), np.unique(labels).tolist()
+def make_model(classifier: Classifier, spectra: np.ndarray, labels: np.ndarray, count: int) -> Model:
+    bands, codes = even_bands(count), np.unique(labels).tolist()
     used = spectra[:, bands]
     about = Description(
         versions={},
         dataset="indian-pines",
-        pipeline=path.stem,
+        pipeline=classifier.declaration.name,
         trained_on="scene",
         n_samples=len(labels),
         class_names={code: f"Class {code}" for code in codes},
@@ -87,12 +89,11 @@ def write_model(classifier: SVM | KNN, spectra: np.ndarray, labels: np.ndarray, 
         wavelengths=None,
         lowest=used.min(axis=0).tolist(),
         highest=used.max(axis=0).tolist(),
-        brightness=(used.mean(axis=1).min(), used.mean(axis=1).max()),
         reading={},
     )
     selected = np.isin(np.arange(200), bands)
-    pipeline = Pipeline(Chain().fit(spectra), None, selected, classifier.fit(used, labels))
-    save_model(Model(about, pipeline), path)
+    fitted = classifier.fit(used, labels), NoveltyDetector().fit(used, labels)
+    return Model(about, Pipeline(Chain().fit(spectra), None, selected, *fitted))
 
 
 def time_command(folder: Path, model: str, source: str, output: str) -> dict:
@@ -109,8 +110,8 @@ def time_commands(split: list[np.ndarray], side: int, quick: bool) -> list[dict]
     train, test, labels, _ = split
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_model(KNN(), train, labels, folder / "knn.skops")
-        write_model(SVM(), train, labels, folder / "svm.skops")
+        save_model(make_model(KNN(), train, labels, 10), folder / "knn.skops")
+        save_model(make_model(SVM(), train, labels, 10), folder / "svm.skops")
         table = np.vstack([400 + 10 * np.arange(200), test[:50]])
         np.savetxt(folder / "table.csv", table, "%d", ",")
         cube = np.resize(test.astype("<u2"), (side, side, 200))
