@@ -104,7 +104,8 @@ def unseen_auroc(detector: object, spectra: np.ndarray, labels: np.ndarray, trai
     return np.mean(
         [
             roc_auc_score(
-                y_test != label, clone(detector).fit(X[y != label], y[y != label]).score_samples(X_test)
+                y_test != label,
+                clone(detector).fit(X[y != label], y[y != label]).score_samples(X_test),
             )
             for label in np.unique(labels)
         ]
@@ -152,7 +153,7 @@ def score_scene(folder: Path | None) -> None:
     (spectra, labels), parts = indian_pines(), np.load(path)
     labelled = xr.load_dataset(INDIAN_PINES).labels.values > 0
     fields, folds, rows = parts["group"][labelled], parts["fold"][labelled], []
-    # Thick cloud is bright and white, so it has the shape of the light: here, of the brightest roof.
+    # Thick cloud is bright and white, so it has the light's shape, as the brightest roof has.
     cloud = spectra[spectra.mean(axis=1).argmax()] * np.linspace(1.5, 3, 100)[:, None]
     for channels in CHANNELS:
         X = measure(spectra, channels)
@@ -163,7 +164,9 @@ def score_scene(folder: Path | None) -> None:
         ]
         row = {"Input": title(channels), "Held-out fields": 100 * np.mean(np.hstack(answers) < 0)}
         changed = {"× 0.95": 0.95 * spectra, "× 0.9": 0.9 * spectra, "Cloud": cloud}
-        rows.append(row | {name: rejected(detector, own, channels) for name, own in changed.items()})
+        rows.append(
+            row | {name: rejected(detector, own, channels) for name, own in changed.items()}
+        )
     print_table("Indian Pines: rejected (%)", rows)
 
 
@@ -186,7 +189,11 @@ def time_maps(quick: bool) -> Iterator[dict[str, object]]:
             checked = seconds(model)
             model.pipeline.detector = None
             plain = seconds(model, any_range=True)
-            times = {"Without (s)": plain, "With (s)": checked, "Added (%)": 100 * (checked / plain - 1)}
+            times = {
+                "Without (s)": plain,
+                "With (s)": checked,
+                "Added (%)": 100 * (checked / plain - 1),
+            }
             yield {"Model": method, "Bands": bands, **times}
 
 

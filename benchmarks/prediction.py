@@ -73,7 +73,9 @@ def compare(kind: str, split: list[np.ndarray], n_bands: int, n_threads: int, re
     }
 
 
-def make_model(classifier: Classifier, spectra: np.ndarray, labels: np.ndarray, count: int) -> Model:
+def make_model(
+    classifier: Classifier, spectra: np.ndarray, labels: np.ndarray, count: int
+) -> Model:
     bands, codes = even_bands(count), np.unique(labels).tolist()
     used = spectra[:, bands]
     about = Description(

@@ -31,13 +31,13 @@ def test_a_table_with_other_letter_case_and_a_new_class(evaluate, tmp_path):
     record, printed, model = evaluate("apples", "t.csv", label="variety")
     predict_file(model, tmp_path / "t.csv", tmp_path / "p.csv")
     rows = pd.read_csv(tmp_path / "p.csv")
-    pair = rows.variety.str.lower(), rows.predicted
+    pair = rows.variety.str.lower().replace("kanzi", "Unknown"), rows.predicted
     assert record["metric"] == "balanced_accuracy"
     assert record["score"] == pytest.approx(balanced_accuracy_score(*pair))
     assert record["accuracy"] == pytest.approx(accuracy_score(*pair))
     assert record["interval"][0] < record["score"] < record["interval"][1]
     assert "90 samples in 45 independent groups" in printed
-    assert "count as wrong: kanzi" in printed
+    assert "right if called Unknown: kanzi" in printed
     assert "User&#39;s accuracy" in (tmp_path / "new.html").read_text()
     with pytest.raises(InputError, match="already exists"):
         evaluate("apples", "t.csv", label="variety")
@@ -75,6 +75,9 @@ def test_a_scene_with_adjusted_areas(evaluate, tmp_path):
         mapped = image.read(1)
     assert record["score"] == pytest.approx(np.mean((mapped == truth)[points > 0]))
     areas = pd.read_csv(tmp_path / "new.files/tables/areas.csv")
-    assert areas.pixels.tolist() == np.bincount(mapped.ravel())[1:].tolist()
+    assert (
+        areas.pixels.tolist() == np.bincount(mapped.ravel(), minlength=254)[[1, 2, 3, 253]].tolist()
+    )
     assert areas.area.sum() == pytest.approx(truth.size)
+    areas = areas[:3]
     assert ((areas.area_low < truth.size / 3) & (truth.size / 3 < areas.area_high)).all()

@@ -14,13 +14,15 @@ from bandsift.methods.declaration import AUTHENTICATION, Method
 from bandsift.methods.settings import Count, Folds, check_settings
 from bandsift.methods.state import count, floats
 from bandsift.model_selection.folds import Seed, assign_folds, cap_samples
-from bandsift.novelty.limit import distance_limit
-from bandsift.novelty.space import Space, learn_space
+from bandsift.novelty.limit import distance_limit, find_strays
+from bandsift.novelty.space import BROAD_CHANNELS, Space, learn_space
 
 USUAL_RATE = 0.01
 # Detail is mostly noise, so it decides only once it is twice as unusual as the shape.
 DETAIL_WEIGHT = 0.5
 LEAST_DISTANCE = 1e-9
+# With fewer samples, a fold would learn from one or two, which have no spread to measure by.
+FEWEST_FOR_FOLDS = 4
 
 
 class NoveltyDetector(BaseEstimator):
@@ -103,13 +105,14 @@ class NoveltyDetector(BaseEstimator):
         spectra, classes = spectra[used].astype(np.float64), classes[used]
         units = np.unique(units[used] if np.ptp(units[used]) else used, return_inverse=True)[1]
 
-        squares = self._hold_out(spectra, classes, units, random)
-        held = ~np.isnan(squares[:, 0])
-        usual = np.median(squares[held], axis=0)
-        self.weights_ = np.array([1, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
-        self.held_out_distances_, self.held_out_samples_ = self._combine(squares[held]), used[held]
+        is_stray = np.zeros(len(used), bool)
+        distances = self._hold_out(spectra, classes, units, is_stray, random)
+        if (is_stray := find_strays(distances, min(spectra.shape[1], BROAD_CHANNELS))).any():
+            distances = self._hold_out(spectra, classes, units, is_stray, random)
+        held = ~np.isnan(distances)
+        self.held_out_distances_, self.held_out_samples_ = distances[held], used[held]
         self.n_groups_ = len(np.unique(units[held]))
-        for name, value in learn_space(spectra, classes, units)._asdict().items():
+        for name, value in learn_space(spectra, classes, units, is_stray)._asdict().items():
             setattr(self, f"{name}_", value)
         return self
 
@@ -148,23 +151,25 @@ class NoveltyDetector(BaseEstimator):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _hold_out(
-        self, spectra: NDArray, classes: NDArray, units: NDArray, random: np.random.RandomState
+        self, spectra: NDArray, classes: NDArray, units: NDArray, is_stray: NDArray, random: Seed
     ) -> NDArray[np.float64]:
-        """Squared distances from the other folds; NaN where those lack the sample's class."""
-        if len(spectra) == 1:
-            return np.ones((1, 2))
-        fold_of, squares = assign_folds(classes, units, self.cv, random), np.zeros((len(units), 2))
-        is_known = np.zeros(len(units), bool)
-        for held in fold_of == np.unique(fold_of)[:, None]:
-            space = learn_space(spectra[~held], classes[~held], units[~held])
+        """Set `weights_`, and give the distances from other folds; NaN if those lack the class."""
+        squares, is_known = np.ones((len(units), 2)), np.ones(len(units), bool)
+        fold_of = assign_folds(classes, units, self.cv, random)
+        for held in (
+            fold_of == np.unique(fold_of)[:, None] if len(units) >= FEWEST_FOR_FOLDS else ()
+        ):
+            space = learn_space(*(part[~held] for part in (spectra, classes, units, is_stray)))
             squares[held] = space.squared_distances(spectra[held])
             is_known[held] = np.isin(classes[held], classes[~held])
         if is_known.mean() < 0.5:
             # Most classes are a single group, so parts of it must stand in for new ones.
-            is_divisible = len(np.unique(units)) < len(units)
-            parts = np.arange(len(units))
-            return self._hold_out(spectra, classes, parts, random) if is_divisible else squares
-        return np.where(is_known[:, None], squares, np.nan)
+            if len(np.unique(units)) < len(units):
+                return self._hold_out(spectra, classes, np.arange(len(units)), is_stray, random)
+            is_known[:] = True
+        usual = np.median(squares[is_known], axis=0)
+        self.weights_ = np.array([1, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
+        return np.where(is_known, self._combine(squares), np.nan)
 
     def _combine(self, squares: NDArray) -> NDArray[np.float64]:
         larger = np.maximum(*(squares * self.weights_).T)

@@ -11,6 +11,16 @@ SAMPLES_COUNTED = 20
 # Four standard deviations, in medians of the absolute deviation.
 WIDEST_DEVIATION = 6
 LEAST_SPREAD = 0.05
+# A stray lies at least this many times as far as is usual.
+LEAST_STRAY = 3
+
+
+def find_strays(distances: NDArray, dimensions: int) -> NDArray[np.bool_]:
+    """The samples that lie so far out that one alone would distort a covariance. NaN is none."""
+    logs = np.log(distances) - np.nanmedian(np.log(distances))
+    distorting = np.sqrt(len(logs) / dimensions)
+    least = max(WIDEST_DEVIATION * np.median(logs[logs >= 0]), np.log(max(LEAST_STRAY, distorting)))
+    return logs > least
 
 
 def distance_limit(distances: NDArray, n_groups: int, rate: float) -> float:
@@ -30,5 +40,5 @@ def distance_limit(distances: NDArray, n_groups: int, rate: float) -> float:
     spread = max(np.sqrt(np.mean(above**2) * (1 + 1 / count)), LEAST_SPREAD)
     modelled = middle + stdtrit(max(count / 2, 3), 1 - rate) * spread
     observed = np.quantile(logs, min((1 - rate) * (1 + 1 / len(logs)), 1))
-    trust = min(n_groups / GROUPS_FOR_QUANTILE, 1)
+    trust = min(n_groups / GROUPS_FOR_QUANTILE, 1) ** 2
     return float(np.exp(trust * observed + (1 - trust) * modelled))

@@ -62,9 +62,14 @@ class Space(NamedTuple):
         return distances
 
 
-def learn_space(spectra: NDArray, classes: NDArray[np.intp], groups: NDArray[np.intp]) -> Space:
-    """The samples must come in random order, since the first ones stand for all."""
-    classes = np.unique(classes, return_inverse=True)[1]
+def learn_space(spectra: NDArray, classes: NDArray, groups: NDArray, is_stray: NDArray) -> Space:
+    """The samples must come in random order, since the first ones stand for all.
+
+    Strays are prototypes like the rest, but have no say in how distance is measured.
+    """
+    usual = ~is_stray | is_stray.all()
+    every, spectra, groups = spectra, spectra[usual], groups[usual]
+    classes = np.unique(classes[usual], return_inverse=True)[1]
     centre, scale = spectra.mean(axis=0), spectra.std(axis=0)
     # A band that hardly varies must not turn a rounding error into a distance.
     scale = np.maximum(scale, 1e-3 * scale.mean() or 1e-6 * np.abs(centre).max() or 1)
@@ -82,7 +87,7 @@ def learn_space(spectra: NDArray, classes: NDArray[np.intp], groups: NDArray[np.
             whitening = _whitening((shapes[first] - shapes[second]) / np.sqrt(2))
     between, directions = _spread((means - means.mean(axis=0)) @ whitening)
     whitening = whitening @ directions * np.sqrt(1 + (CLASS_WEIGHT - 1) * between / (1 + between))
-    prototypes = _prototypes(shapes @ whitening)
+    prototypes = _prototypes((every - centre) @ (smooth @ whitening / scale[:, None]))
     return Space(centre, scale, np.hstack([smooth, axes]), whitening, prototypes, detail_weights)
 
 

@@ -55,6 +55,8 @@ def has_classes(data: xr.Dataset) -> bool:
 
 def describe_data(data: xr.Dataset) -> str:
     labels = f", {data.sizes['class']} classes" if has_classes(data) else ""
+    if name := data.attrs.get("genuine"):
+        labels = f", {int((data.label > 0).sum()):,} of them {name}"
     if name := data.attrs.get("target"):
         labels = f", {name} from {data.label.values.min():.4g} to {data.label.values.max():.4g}"
     kind = "spectra" if "row" not in data else f"{'labelled' if labels else 'sampled'} pixels"
