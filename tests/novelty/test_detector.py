@@ -94,6 +94,7 @@ def test_distances_equal_the_plain_computation():
     rest = standard - standard @ space.basis @ space.basis.T
     expected = [
         cdist(broad @ space.whitening, space.prototypes, "sqeuclidean").min(axis=1),
+        cdist(broad @ space.leading, space.means, "sqeuclidean").min(axis=1),
         np.column_stack([detail**2, (rest**2).sum(axis=1)]) @ space.detail_weights,
     ]
     np.testing.assert_allclose(space.squared_distances(new).T, expected, rtol=1e-3)

@@ -20,6 +20,9 @@ from bandsift.novelty.space import BROAD_CHANNELS, Space, learn_space
 USUAL_RATE = 0.01
 # Detail is mostly noise, so it decides only once it is twice as unusual as the shape.
 DETAIL_WEIGHT = 0.5
+# Few samples give a poor covariance, so the distance to a class's mean helps out with this share,
+# which falls to nothing at so many samples.
+MEAN_SHARE, MANY_SAMPLES = 0.4, 500
 LEAST_DISTANCE = 1e-9
 # With fewer samples, a fold would learn from one or two, which have no spread to measure by.
 FEWEST_FOR_FOLDS = 4
@@ -29,8 +32,9 @@ class NoveltyDetector(BaseEstimator):
     """Rejects the spectra that lie farther from the training samples than genuine new ones do.
 
     A spectrum's broad shape, at most 32 channels, is whitened by the differences between
-    neighbouring samples of a class, and measured to the nearest training sample. The detail that
-    this leaves out has a Mahalanobis distance of its own. The larger of the two counts.
+    neighbouring samples of a class, and measured to the nearest training sample. With few samples,
+    SIMCA's distance to the nearest class mean is blended in. The detail that the shape leaves out
+    has a Mahalanobis distance of its own. The larger of the two counts.
 
     It judges new samples. A training sample is its own neighbour, so look for outliers among those
     in `held_out_distances_`.
@@ -68,10 +72,12 @@ class NoveltyDetector(BaseEstimator):
         "basis_": floats("bands", "components"),
         "whitening_": floats("broad", "broad"),
         "prototypes_": floats("prototypes", "broad"),
+        "leading_": floats("broad", "broad"),
+        "means_": floats("classes", "broad"),
         "detail_weights_": floats(
             lambda sizes: sizes["components"] - sizes["broad"] + 1, positive=True
         ),
-        "weights_": floats(lambda _: 2, positive=True),
+        "weights_": floats(lambda _: 3),
         "held_out_distances_": floats("held out", positive=True),
     }
 
@@ -121,7 +127,7 @@ class NoveltyDetector(BaseEstimator):
         check_is_fitted(self)
         spectra = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         space = Space(*(getattr(self, f"{name}_") for name in Space._fields))
-        return self._combine(space.squared_distances(spectra))
+        return self._combine(space.squared_distances(spectra, self.weights_[1] > 0))
 
     def limit(self, rate: float | None = None) -> float:
         """The distance that this share of genuine new samples exceeds; by default, `rate`."""
@@ -154,7 +160,7 @@ class NoveltyDetector(BaseEstimator):
         self, spectra: NDArray, classes: NDArray, units: NDArray, is_stray: NDArray, random: Seed
     ) -> NDArray[np.float64]:
         """Set `weights_`, and give the distances from other folds; NaN if those lack the class."""
-        squares, is_known = np.ones((len(units), 2)), np.ones(len(units), bool)
+        squares, is_known = np.ones((len(units), 3)), np.ones(len(units), bool)
         fold_of = assign_folds(classes, units, self.cv, random)
         for held in (
             fold_of == np.unique(fold_of)[:, None] if len(units) >= FEWEST_FOR_FOLDS else ()
@@ -168,12 +174,14 @@ class NoveltyDetector(BaseEstimator):
                 return self._hold_out(spectra, classes, np.arange(len(units)), is_stray, random)
             is_known[:] = True
         usual = np.median(squares[is_known], axis=0)
-        self.weights_ = np.array([1, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
+        share = MEAN_SHARE * max(1 - len(units) / MANY_SAMPLES, 0)
+        self.weights_ = np.array([1 - share, share, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
         return np.where(is_known, self._combine(squares), np.nan)
 
     def _combine(self, squares: NDArray) -> NDArray[np.float64]:
-        larger = np.maximum(*(squares * self.weights_).T)
-        return np.maximum(np.sqrt(np.nan_to_num(larger, nan=np.inf)), LEAST_DISTANCE)
+        to_sample, to_mean, in_detail = (squares * self.weights_).T
+        larger = np.maximum(to_sample + to_mean, in_detail)
+        return np.maximum(np.sqrt(np.where(np.isnan(larger), np.inf, larger)), LEAST_DISTANCE)
 
 
 def _encode(values: ArrayLike | None, n_samples: int, name: str) -> NDArray[np.intp]:

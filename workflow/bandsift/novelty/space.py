@@ -11,6 +11,7 @@ BROAD_CHANNELS = 32
 DETAIL_COMPONENTS = 12
 SHRINKAGE = 3e-4
 NEIGHBOURS = 3
+LEADING = 4
 # A direction along which the classes differ counts up to this many times in a squared distance.
 CLASS_WEIGHT = 4
 MOST_PROTOTYPES = 512
@@ -30,6 +31,9 @@ class Space(NamedTuple):
         Orthonormal: first the broad shape, then the principal components of the detail.
     whitening : array of shape (broad, broad)
     prototypes : array of shape (prototypes, broad), which stand for the whitened training samples.
+    leading : array of shape (broad, broad)
+        SIMCA's measure: a few principal components are whitened, and the rest scaled as one.
+    means : array of shape (classes, broad), in that measure.
     detail_weights : array of shape (components - broad + 1,)
         The inverse variance of each detail component, and last that of all other directions.
     """
@@ -39,26 +43,33 @@ class Space(NamedTuple):
     basis: NDArray
     whitening: NDArray
     prototypes: NDArray
+    leading: NDArray
+    means: NDArray
     detail_weights: NDArray
 
-    def squared_distances(self, spectra: NDArray) -> NDArray[np.float64]:
-        """Shape (samples, 2): to the nearest prototype, and Mahalanobis's in the detail."""
-        broad, distances = len(self.whitening), np.zeros((len(spectra), 2))
+    def squared_distances(self, spectra: NDArray, to_means: bool = True) -> NDArray[np.float64]:
+        """Shape (samples, 3): to the nearest prototype and class mean, and within the detail."""
+        broad, distances = len(self.whitening), np.zeros((len(spectra), 3))
         # The nearest prototype has the least |p|² − 2 x·p, which one matrix product gives.
         ranking = np.vstack([-2 * self.prototypes.T, _squares(self.prototypes)]).astype(np.float32)
         for start in range(0, len(spectra), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            standard = (spectra[block] - self.centre) / self.scale
+            standard = spectra[block] - self.centre
+            standard *= 1 / self.scale
             components = standard @ self.basis
             shape = components[:, :broad] @ self.whitening
             padded = np.ones((len(shape), broad + 1), np.float32)
             padded[:, :broad] = shape.clip(-1e15, 1e15)
             nearest = self.prototypes[(padded @ ranking).argmin(axis=1)]
             distances[block, 0] = _squares(shape - nearest)
+            if to_means:
+                coarse = components[:, :broad] @ self.leading
+                ranks = _squares(self.means) - 2 * coarse @ self.means.T
+                distances[block, 1] = _squares(coarse - self.means[ranks.argmin(axis=1)])
             if broad < len(self.centre):
                 rest = (_squares(standard) - _squares(components)).clip(min=0)
                 detail = np.column_stack([components[:, broad:] ** 2, rest])
-                distances[block, 1] = detail @ self.detail_weights
+                distances[block, 2] = detail @ self.detail_weights
         return distances
 
 
@@ -80,7 +91,7 @@ def learn_space(spectra: NDArray, classes: NDArray, groups: NDArray, is_stray: N
     axes, detail_weights = _detail(standard[some] - shapes[some] @ smooth.T, smooth.shape[1])
 
     means = _means(shapes, classes)
-    whitening = _whitening(shapes - means[classes])
+    whitening, leading = _whitening(within := shapes - means[classes]), _leading(within)
     for _ in range(2):
         first, second = _neighbours(shapes @ whitening, classes, groups)
         if len(first):
@@ -88,7 +99,10 @@ def learn_space(spectra: NDArray, classes: NDArray, groups: NDArray, is_stray: N
     between, directions = _spread((means - means.mean(axis=0)) @ whitening)
     whitening = whitening @ directions * np.sqrt(1 + (CLASS_WEIGHT - 1) * between / (1 + between))
     prototypes = _prototypes((every - centre) @ (smooth @ whitening / scale[:, None]))
-    return Space(centre, scale, np.hstack([smooth, axes]), whitening, prototypes, detail_weights)
+    basis = np.hstack([smooth, axes])
+    return Space(
+        centre, scale, basis, whitening, prototypes, leading, means @ leading, detail_weights
+    )
 
 
 def _smooth_basis(bands: int) -> NDArray:
@@ -119,6 +133,13 @@ def _spread(rows: NDArray) -> tuple[NDArray, NDArray]:
 def _whitening(differences: NDArray) -> NDArray:
     variances, directions = _spread(differences)
     return directions / np.sqrt(variances + max(SHRINKAGE * variances.mean(), TINY))
+
+
+def _leading(residuals: NDArray) -> NDArray:
+    """As `_whitening`, but the later components share a scale, and count twice as much in all."""
+    variances, directions = _spread(residuals)
+    variances[LEADING:] = variances[LEADING:].sum() / (2 * LEADING)
+    return directions / np.sqrt(variances + max(1e-6 * variances[0], TINY))
 
 
 def _neighbours(

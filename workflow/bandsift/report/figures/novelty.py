@@ -11,11 +11,11 @@ from bandsift.report.figures.style import add_legend, panels
 MOST_DOTS = 5000
 
 
-def draw_novelty(novelty: NDArray, labels: NDArray, key: ClassKey) -> Figure:
+def draw_novelty(novelty: NDArray, labels: NDArray, key: ClassKey, colours: NDArray) -> Figure:
     """A row of dots for each label, against the limit at 1."""
     figure, (axes,) = panels(1, height=1.2 + 0.45 * len(key))
     some = slice(None, None, len(labels) // MOST_DOTS + 1)
-    heights, colours = key.place(axes, labels[some]), key.colours(labels[some])
+    heights, colours = key.place(axes, labels[some]), colours[some]
     axes.scatter(novelty[some], heights, s=14, c=colours, linewidths=0, alpha=0.8, rasterized=True)
     limit = axes.axvline(1, color="0.2", linewidth=0.8, linestyle="--")
     axes.set(xscale="log", xlabel="Novelty: the distance, as a multiple of the limit")

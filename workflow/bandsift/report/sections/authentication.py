@@ -65,12 +65,13 @@ def answer_section(findings: Findings) -> Iterator[Block]:
     shown = kinds if len(set(kinds)) <= MOST_KINDS else np.where(kinds == genuine, kinds, "Others")
     key = ClassKey(dict(enumerate([genuine, *sorted(set(shown) - {genuine})])))
     rows = pd.Index(key.classes.values()).get_indexer(shown)
+    colours = findings.key.colours(joined(folds, "truth"))
     caption = (
         "Each sample as it was tested. The limit is set to reject about "
         f"{100 * findings.exported.unknown_rate:g}% of genuine new samples; a higher `unknown` "
         "rate moves it left. tables/novelty.csv names the samples."
     )
-    yield Picture("novelty", draw_novelty(novelty, rows, key), caption)
+    yield Picture("novelty", draw_novelty(novelty, rows, key, colours), caption)
     columns = {**findings.identify(tested), "class": kinds, "novelty": novelty}
     yield Attachment("novelty", pd.DataFrame(columns))
 
