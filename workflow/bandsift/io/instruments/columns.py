@@ -38,9 +38,8 @@ def read_columns(path: Path, variable: str | None = None) -> Reading:
                 "the labels, name it as `labels`; if many spectra, name it in place of the folder."
             )
         column = named[0]
-    unit = stated_unit([names[axis]] if any(names) else block.above[-1:]) or declared_unit(
-        block.above
-    )
+    heading = [names[axis]] if any(names) else block.above[-1:]
+    unit = stated_unit(heading) or declared_unit(block.above)
     positions, values = block.read(axis, column)
     return Reading(positions, values[None], unit, result_named(names[column]) or "")
 
