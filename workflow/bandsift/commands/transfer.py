@@ -28,8 +28,7 @@ from bandsift.prediction.transfer import (
 )
 
 READING = ("sheet", "unit", "variable", "wavelengths")
-# Rows are mixed up if another order leaves this share of their distance along the leading axes.
-BETTER_ORDER, AXES_COMPARED = 0.25, 5
+AXES_COMPARED = 5
 
 
 class Measured(NamedTuple):
@@ -163,13 +162,14 @@ def _find_ids(first: Measured, second: Measured) -> str | None:
 
 
 def _are_mixed_up(first: NDArray, second: NDArray, space: Space) -> bool:
+    """Whether the rows match little better than by chance, and far better in another order."""
     axes = (space.axes / space.spreads[:, None])[:AXES_COMPARED]
     if len(axes) < 2:
         return False
     scores = [(own - own.mean(axis=0)) @ axes.T for own in (first, second)]
     costs = cdist(*(own / (own.std() or 1) for own in scores), "sqeuclidean")
     best = costs[linear_sum_assignment(costs)].sum()
-    return bool(best < BETTER_ORDER * np.trace(costs) and np.trace(costs) > len(costs))
+    return bool(np.trace(costs) > max(2 * best, costs.mean() * len(costs) / 2))
 
 
 def _describe(result: Transfer, is_paired: bool) -> list[str]:

@@ -42,6 +42,7 @@ class QuantityDescription(BaseModel):
     lowest: float
     highest: float
     margins: Margins | None
+    rmse: float | None = None  # on held-out samples
 
 
 class TransferDescription(BaseModel):

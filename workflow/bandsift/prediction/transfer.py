@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from bandsift.errors import InputError
 from bandsift.evaluation.errors import root_mean_square
-from bandsift.evaluation.margins import COVERAGE, Margins
+from bandsift.evaluation.margins import COVERAGE
 from bandsift.instruments.choice import (
     STANDARDISATIONS,
     Choice,
@@ -20,7 +20,7 @@ from bandsift.instruments.choice import (
 from bandsift.instruments.corrections import TransferMap
 from bandsift.instruments.space import Space
 from bandsift.novelty.detector import NoveltyDetector
-from bandsift.prediction.model import Model, TransferDescription
+from bandsift.prediction.model import Model, QuantityDescription, TransferDescription
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.surroundings import Surroundings
 
@@ -56,13 +56,12 @@ def transfer_model(model: Model, standards: Standards, source: str = "") -> Tran
     choice = choose_correction(standards, expected, training, judge.losses, judge.tie_break)
     errors = dict(zip(choice.weights, map(judge.error, choice.candidates), strict=True))
     weights, line = dict(choice.weights), NO_LINE
-    blended = expected_error = judge.error(choice.held_out)
+    blended = judge.error(choice.held_out)
 
     if isinstance(judge, _ValueJudge) and quantity:
         line, blended, errors["slope and bias"] = judge.fit_line(choice)
         weights["slope and bias"] = float(line is not NO_LINE)
-        margins, expected_error = _widen_margins(quantity.margins, standards, blended)
-        quantity = quantity.model_copy(update={"margins": margins})
+        quantity = _widen(quantity, standards, blended)
 
     adapted = copy(pipeline)
     adapted.transfer = TransferMap().assemble(choice.linear, line)
@@ -83,7 +82,7 @@ def transfer_model(model: Model, standards: Standards, source: str = "") -> Tran
             source=source,
             n_samples=count,
             weights={name: weight for name, weight in weights.items() if weight},
-            expected_error=expected_error,
+            expected_error=(quantity.rmse or 0) if quantity else blended,
         ),
     }
     return Transfer(Model(about.model_copy(update=changes), adapted), errors, blended)
@@ -191,21 +190,21 @@ class _ClassJudge:
         return float(self.losses(corrected).mean())
 
 
-def _widen_margins(
-    margins: Margins | None, standards: Standards, error: float
-) -> tuple[Margins | None, float]:
-    """The intervals on the second instrument, and the expected RMSE.
+def _widen(
+    quantity: QuantityDescription, standards: Standards, error: float
+) -> QuantityDescription:
+    """With the RMSE and the intervals to expect on the second instrument.
 
     With pairs, `error` is a disagreement, which adds to the model's own error. Reference values
     show the whole error, but never count as less than the model's own, which rests on more samples.
     """
-    normal = ndtri((1 + COVERAGE) / 2)
-    student = stdtrit(standards.groups.max(), (1 + COVERAGE) / 2)
-    own = np.array(margins.widths) if margins else np.zeros(2)
     added, whole = (0, error) if standards.first is None else (error, 0)
-    widths = np.maximum(np.hypot(own, student * added), student * whole)
-    expected = max(np.hypot(own.mean() / normal, added), whole)
-    return margins and margins._replace(widths=tuple(widths.tolist())), float(expected)
+    rmse, margins = max(np.hypot(quantity.rmse or 0, added), whole), quantity.margins
+    if margins:
+        student = stdtrit(standards.groups.max(), (1 + COVERAGE) / 2)
+        widths = np.maximum(np.hypot(margins.widths, student * added), student * whole)
+        margins = margins._replace(widths=tuple(widths.tolist()))
+    return quantity.model_copy(update={"rmse": float(rmse), "margins": margins})
 
 
 def _adapt_detector(
@@ -220,5 +219,5 @@ def _adapt_detector(
         return (detector.distances(seen) / np.median(detector.held_out_distances_)) ** 2
 
     before = 0 if standards.first is None else squares(standards.first)
-    growth = np.median(squares(corrected) - before)
+    growth = np.quantile(squares(corrected) - before, 0.75)
     setattr(adapted, name, detector.widen(np.sqrt(1 + max(growth, 0))))

@@ -38,5 +38,6 @@ class Regression(Supervised):
             lowest=np.min(values),
             highest=np.max(values),
             margins=calibrate_margins(held_out) if held_out else None,
+            rmse=root_mean_square(held_out.predicted[0] - held_out.truth) if held_out else None,
         )
         return {"quantity": quantity}

@@ -1,0 +1,168 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bandsift.classification import LDA, MultiscaleClassifier
+from bandsift.cli import main
+from bandsift.instruments.choice import Standards
+from bandsift.instruments.drift import fit_drift_check
+from bandsift.novelty import NoveltyDetector
+from bandsift.prediction.apply import predict_file
+from bandsift.prediction.model import load_model, save_model
+from bandsift.prediction.transfer import transfer_model
+from bandsift.regression import PLSR
+from benchmarks.transfer import filters, judge, make_model
+from tests.instruments.spectra import WAVELENGTHS, classes_of, draw_amounts, measure
+from tests.prediction import models
+
+TRAINED, FEW, NEW = draw_amounts(80, 0), draw_amounts(10, 1), draw_amounts(200, 2)
+SECOND = {"gain": 0.85, "offset": 0.03, "shift": 2}
+TEN = np.arange(10)
+
+
+def regressor(channels=0):
+    values = TRAINED[:, 0] + np.random.default_rng(0).normal(0, 0.002, len(TRAINED))
+    return make_model(PLSR(3), measure(TRAINED, 0), values, WAVELENGTHS, channels)
+
+
+@pytest.mark.parametrize("channels", [0, 10, 6, 3])
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_quantity_and_its_checks_are_right_on_the_second_instrument(channels, paired):
+    model, response = regressor(channels), filters(WAVELENGTHS, channels)
+    known = {"first": measure(FEW, 1) @ response} if paired else {"targets": FEW[:, 0]}
+    moved = transfer_model(model, Standards(measure(FEW, 2, **SECOND) @ response, TEN, **known))
+    new = measure(NEW, 3, **SECOND) @ response
+    before, after = judge(model, new, NEW[:, 0]), judge(moved.model, new, NEW[:, 0])
+    assert after["Error"] < before["Error"] / 5
+    assert after["Error"] < 1.5 * after["Expected"]
+    assert after["Covered %"] > 85
+    assert after["Unknown %"] < 5
+    assert not after["Drift %"]
+    if not channels:
+        assert before["Drift %"]
+        assert moved.model.pipeline.drift.find(measure(NEW, 3, gain=0.85, shift=-2))
+        assert judge(moved.model, new + 0.05 * np.sin(WAVELENGTHS / 9), NEW[:, 0])["Unknown %"] > 99
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_classes_move_too(paired):
+    model = make_model(LDA(), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
+    change = {"offset": 0.2 * np.exp(-(((WAVELENGTHS - 1060) / 30) ** 2))}
+    known = {"first": measure(FEW, 1)} if paired else {"targets": classes_of(FEW)}
+    moved = transfer_model(model, Standards(measure(FEW, 2, **change), TEN, **known)).model
+    new = measure(NEW, 3, **change), classes_of(NEW)
+    assert judge(model, *new)["Error"] > 0.3
+    assert judge(moved, *new)["Error"] < (0.06 if paired else 0.15)
+
+
+def test_the_same_instrument_gets_no_correction():
+    model, spectra = regressor(), measure(FEW, 1)
+    moved = transfer_model(model, Standards(spectra, TEN, spectra)).model
+    new = measure(NEW, 3)
+    np.testing.assert_allclose(moved.pipeline.answer(new)[0], model.pipeline.answer(new)[0])
+    assert moved.about.quantity.margins.widths == pytest.approx(model.about.quantity.margins.widths)
+
+
+def test_references_that_say_nothing_give_a_large_expected_error():
+    shuffled = np.random.default_rng(0).permutation(FEW[:, 0])
+    moved = transfer_model(regressor(), Standards(measure(FEW, 2), TEN, targets=shuffled)).model
+    assert moved.about.transfer.expected_error > 0.8 * FEW[:, 0].std()
+
+
+def test_a_model_with_a_window_maps_the_second_instrument_s_scene(tmp_path):
+    model = models.fit_model(classifier=MultiscaleClassifier(radius=2))
+    spectra, labels = models.draw_scene().reshape(-1, 40), models.FIELDS.ravel() + 1
+    model.pipeline.detector = NoveltyDetector().fit(spectra[:, models.TEN], labels)
+    model.pipeline.drift = fit_drift_check(
+        spectra, models.WAVELENGTHS, labels, np.arange(len(labels)), lambda x: x[:, models.TEN]
+    )
+    first = spectra[::42, models.TEN]
+    moved = transfer_model(model, Standards(0.6 * first + 0.02, TEN, first)).model
+    source = models.write_scene(tmp_path, 0.6 * models.draw_scene() + 0.02)
+    assert np.mean(models.map_of(model, source)[0] == models.FIELDS + 1) < 0.1
+    assert np.mean(models.map_of(moved, source)[0] == models.FIELDS + 1) > 0.95
+
+
+@pytest.fixture
+def transfer(tmp_path, monkeypatch, capsys):
+    """Run the command among some files, and give what it printed or its error message."""
+    monkeypatch.chdir(tmp_path)
+    save_model(regressor(), Path("model.skops"))
+    table("first.csv", FEW, 1)
+    table("second.csv", FEW, 2, **SECOND)
+
+    def run(arguments):
+        monkeypatch.setattr(sys, "argv", ["bandsift", "transfer", *arguments.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or capsys.readouterr().out
+
+    return run
+
+
+def table(name, amounts, seed, wavelengths=WAVELENGTHS, **change):
+    spectra = measure(amounts, seed, wavelengths=wavelengths, **change)
+    frame = pd.DataFrame(spectra, columns=wavelengths)
+    frame.insert(0, "sample", [f"S{n}" for n in range(len(amounts))])
+    frame.assign(value=amounts[:, 0]).to_csv(name, index=False)
+
+
+@pytest.mark.parametrize("tables", ["first.csv second.csv", "second.csv"])
+def test_the_command_serves_an_instrument_with_other_wavelengths(transfer, tables):
+    other = np.arange(1001.0, 1240.0, 3)
+    table("second.csv", FEW, 2, other, **SECOND)
+    table("new.csv", NEW, 3, other, **SECOND)
+    assert "Expected error: an RMSEP of about" in transfer(f"model.skops {tables} -o two.skops")
+    outcome = predict_file("two.skops", "new.csv", "answers.csv")
+    errors = pd.read_csv("answers.csv").predicted - NEW[:, 0]
+    assert np.sqrt(np.mean(errors**2)) < 0.012
+    assert not outcome.warnings
+    assert "already transferred" in transfer(f"two.skops {tables} -o three.skops")
+
+
+def test_rows_are_paired_by_name_in_any_order_and_with_replicates(transfer):
+    transfer("model.skops first.csv second.csv -o plain.skops")
+    first = pd.read_csv("first.csv")
+    pd.concat([first, first]).iloc[::-1].to_csv("first.csv", sep=";", decimal=",", index=False)
+    assert "paired by 'sample'" in transfer("model.skops first.csv second.csv -o mixed.skops")
+    plain, mixed = (load_model(f"{name}.skops").pipeline for name in ("plain", "mixed"))
+    new = measure(NEW, 3, **SECOND)
+    np.testing.assert_allclose(mixed.answer(new)[0], plain.answer(new)[0], atol=1e-6)
+
+
+def test_classes_are_found_in_a_single_table(transfer):
+    model = make_model(LDA(), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
+    save_model(model, Path("classes.skops"))
+    assert "--label" in transfer("classes.skops second.csv -o two.skops")
+    kinds = [f"CLASS {code}" for code in classes_of(FEW)]
+    pd.read_csv("second.csv").assign(kind=kinds).to_csv("second.csv", index=False)
+    assert "On 10 samples" in transfer("classes.skops second.csv -o two.skops")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [(slice(None, None, -1), "another order"), (slice(9), "10 spectra and second.csv has 9")],
+)
+def test_unnamed_rows_that_do_not_match_are_refused(transfer, rows, message):
+    pd.read_csv("second.csv").iloc[rows, 1:-1].to_csv("second.csv", index=False)
+    assert message in transfer("model.skops first.csv second.csv -o two.skops")
+    assert not Path("two.skops").exists()
+
+
+def test_bad_requests_change_nothing(transfer):
+    pd.read_csv("second.csv")[:2].to_csv("two-rows.csv", index=False)
+    save_model(models.fit_model(), Path("old.skops"))
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for arguments, message in {
+        "model.skops second.csv -o model.skops --overwrite": "is an input",
+        "model.skops second.csv -o old.skops": "--overwrite",
+        "model.skops second.csv -o first.csv": "must end in .skops",
+        "model.skops two-rows.csv -o two.skops": "at least 3",
+        "model.skops second.csv --label value -o two.skops": "--target",
+        "old.skops second.csv -o two.skops": "Run its study again",
+    }.items():
+        assert message in transfer(arguments)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
