@@ -134,15 +134,18 @@ def score_unseen(folder: Path | None, quick: bool) -> None:
 def score_oregano(folder: Path | None) -> None:
     if path := find_file(folder, "oregano.csv"):
         table, rows = Table(path, "class"), []
-        for channels in CHANNELS:
-            detector = NoveltyDetector().fit(measure(table.X, channels))
+        trials = [(title(channels), NoveltyDetector(), channels) for channels in CHANNELS]
+        trials += [("All bands, rate 0.05", NoveltyDetector(0.05), None)]
+        trials += [("All bands, `simca`", NoveltyDetector(0.05, simca=2), None)]
+        for name, detector, channels in trials:
+            detector.fit(measure(table.X, channels))
             is_out = detector.predict(measure(table.X_test, channels)) < 0
             counts = {
                 label: f"{is_out[own].sum()} of {own.sum()}"
                 for label in np.unique(table.y_test)
                 for own in [table.y_test == label]
             }
-            rows.append({"Input": title(channels), **counts})
+            rows.append({"Input": name, **counts})
         print_table("Oregano: rejected", rows)
 
 

@@ -179,6 +179,8 @@ clusterers:
 # For a dataset with `genuine`, which names the one class to learn.
 detectors:
   novelty: {method: novelty}
+  # The customary method of food laboratories, with its customary rate.
+  simca: {method: novelty, simca: 2, rate: 0.05}
 
 # To compare optimisers fairly, give every search the same number of evaluations.
 # max_evaluations: {selection: 3000, tuning: 450}

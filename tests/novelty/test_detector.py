@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -50,6 +51,18 @@ def test_noise_flat_spectra_and_other_units_are_rejected(bands):
     flat = np.linspace(own.min(), own.max(), 50)[:, None] + np.zeros(bands)
     foreign = np.vstack([noise, flat, 100 * own, own / 100, 1e30 * own])
     assert rejected(NoveltyDetector().fit(own), foreign) == 1
+
+
+def test_simca_ranks_as_a_plain_principal_component_model_does():
+    own, new = draw(50, 20), draw(40, 20, seed=1)
+    model = PCA(2).fit(own)
+    scores, variances = model.transform(new), model.explained_variance_
+    residuals = np.sum((new - model.inverse_transform(scores)) ** 2, axis=1)
+    usual = own.var(axis=0, ddof=1).sum() - variances.sum()
+    ratios = NoveltyDetector(simca=2).fit(own).distances(new) ** 2 / (
+        np.mean(scores**2 / variances, axis=1) + 2 * residuals / usual
+    )
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-3)
 
 
 def test_a_narrow_peak_is_seen_although_the_shape_is_smoothed():

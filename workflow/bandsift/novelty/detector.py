@@ -15,7 +15,7 @@ from bandsift.methods.settings import Count, Folds, check_settings
 from bandsift.methods.state import count, floats
 from bandsift.model_selection.folds import Seed, assign_folds, cap_samples
 from bandsift.novelty.limit import distance_limit, find_strays
-from bandsift.novelty.space import BROAD_CHANNELS, Space, learn_space
+from bandsift.novelty.space import BROAD_CHANNELS, SIMCA_COMPONENTS, Space, learn_space
 
 USUAL_RATE = 0.01
 # Detail is mostly noise, so it decides only once it is twice as unusual as the shape.
@@ -43,6 +43,8 @@ class NoveltyDetector(BaseEstimator):
     ----------
     rate : float, from 0 to 0.5
         The share of genuine new samples to reject. It may be changed after fitting.
+    simca : int, optional
+        Measure the shape by SIMCA's distance alone, with so many principal components.
     cv : int, at least 2
         Folds for the held-out distances. Groups stay whole.
     max_samples : int or None
@@ -61,7 +63,7 @@ class NoveltyDetector(BaseEstimator):
 
     declaration = Method(
         "novelty",
-        "a limit on the distance to the nearest genuine sample, at a rejection rate of {rate}",
+        "a limit on the distance from the genuine samples, at a rejection rate of {rate}",
         AUTHENTICATION,
     )
     stored_state = {
@@ -84,11 +86,13 @@ class NoveltyDetector(BaseEstimator):
     def __init__(
         self,
         rate: Annotated[float, Field(ge=0, le=0.5)] = USUAL_RATE,
+        simca: Count | None = None,
         cv: Folds = 5,
         max_samples: Count | None = 6000,
         random_state: Seed = 0,
     ) -> None:
         self.rate = rate
+        self.simca = simca
         self.cv = cv
         self.max_samples = max_samples
         self.random_state = random_state
@@ -118,7 +122,7 @@ class NoveltyDetector(BaseEstimator):
         held = ~np.isnan(distances)
         self.held_out_distances_, self.held_out_samples_ = distances[held], used[held]
         self.n_groups_ = len(np.unique(units[held]))
-        for name, value in learn_space(spectra, classes, units, is_stray)._asdict().items():
+        for name, value in self._learn(spectra, classes, units, is_stray)._asdict().items():
             setattr(self, f"{name}_", value)
         return self
 
@@ -156,6 +160,11 @@ class NoveltyDetector(BaseEstimator):
         """1 for a familiar spectrum, and −1 for an unknown one."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
+    def _learn(
+        self, spectra: NDArray, classes: NDArray, units: NDArray, is_stray: NDArray
+    ) -> Space:
+        return learn_space(spectra, classes, units, is_stray, self.simca or SIMCA_COMPONENTS)
+
     def _hold_out(
         self, spectra: NDArray, classes: NDArray, units: NDArray, is_stray: NDArray, random: Seed
     ) -> NDArray[np.float64]:
@@ -165,7 +174,7 @@ class NoveltyDetector(BaseEstimator):
         for held in (
             fold_of == np.unique(fold_of)[:, None] if len(units) >= FEWEST_FOR_FOLDS else ()
         ):
-            space = learn_space(*(part[~held] for part in (spectra, classes, units, is_stray)))
+            space = self._learn(*(part[~held] for part in (spectra, classes, units, is_stray)))
             squares[held] = space.squared_distances(spectra[held])
             is_known[held] = np.isin(classes[held], classes[~held])
         if is_known.mean() < 0.5:
@@ -174,7 +183,7 @@ class NoveltyDetector(BaseEstimator):
                 return self._hold_out(spectra, classes, np.arange(len(units)), is_stray, random)
             is_known[:] = True
         usual = np.median(squares[is_known], axis=0)
-        share = MEAN_SHARE * max(1 - len(units) / MANY_SAMPLES, 0)
+        share = 1 if self.simca else MEAN_SHARE * max(1 - len(units) / MANY_SAMPLES, 0)
         self.weights_ = np.array([1 - share, share, DETAIL_WEIGHT]) / np.where(usual > 0, usual, 1)
         return np.where(is_known, self._combine(squares), np.nan)
 

@@ -11,7 +11,7 @@ BROAD_CHANNELS = 32
 DETAIL_COMPONENTS = 12
 SHRINKAGE = 3e-4
 NEIGHBOURS = 3
-LEADING = 4
+SIMCA_COMPONENTS = 4
 # A direction along which the classes differ counts up to this many times in a squared distance.
 CLASS_WEIGHT = 4
 MOST_PROTOTYPES = 512
@@ -73,7 +73,13 @@ class Space(NamedTuple):
         return distances
 
 
-def learn_space(spectra: NDArray, classes: NDArray, groups: NDArray, is_stray: NDArray) -> Space:
+def learn_space(
+    spectra: NDArray,
+    classes: NDArray,
+    groups: NDArray,
+    is_stray: NDArray,
+    components: int = SIMCA_COMPONENTS,
+) -> Space:
     """The samples must come in random order, since the first ones stand for all.
 
     Strays are prototypes like the rest, but have no say in how distance is measured.
@@ -91,7 +97,10 @@ def learn_space(spectra: NDArray, classes: NDArray, groups: NDArray, is_stray: N
     axes, detail_weights = _detail(standard[some] - shapes[some] @ smooth.T, smooth.shape[1])
 
     means = _means(shapes, classes)
-    whitening, leading = _whitening(within := shapes - means[classes]), _leading(within)
+    within = shapes - means[classes]
+    # SIMCA weighs the bands as they were measured, so the standardisation is undone for it.
+    unscaled = np.linalg.qr(smooth * (scale / scale.mean())[:, None], mode="r").T
+    whitening, leading = _whitening(within), unscaled @ _leading(within @ unscaled, components)
     for _ in range(2):
         first, second = _neighbours(shapes @ whitening, classes, groups)
         if len(first):
@@ -135,10 +144,10 @@ def _whitening(differences: NDArray) -> NDArray:
     return directions / np.sqrt(variances + max(SHRINKAGE * variances.mean(), TINY))
 
 
-def _leading(residuals: NDArray) -> NDArray:
+def _leading(residuals: NDArray, components: int) -> NDArray:
     """As `_whitening`, but the later components share a scale, and count twice as much in all."""
     variances, directions = _spread(residuals)
-    variances[LEADING:] = variances[LEADING:].sum() / (2 * LEADING)
+    variances[components:] = variances[components:].sum() / (2 * components)
     return directions / np.sqrt(variances + max(1e-6 * variances[0], TINY))
 
 

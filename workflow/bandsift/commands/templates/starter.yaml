@@ -35,7 +35,7 @@ experiments:
 {% elif genuine %}
     splits: [cv]
     preprocess: [raw]  # also snv, sg1, msc
-    detectors: [novelty]
+    detectors: [novelty]  # also simca
 
 # The share of genuine samples that may be rejected. A higher one catches more of the others.
 unknown: 0.01
