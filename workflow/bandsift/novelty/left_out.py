@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from bandsift.model_selection.folds import cap_samples
-from bandsift.novelty.detector import NoveltyDetector
+from bandsift.novelty.detector import USUAL_RATE, NoveltyDetector
 
 # Each class costs a fit, so those fits are made small, and only the largest classes get one.
 MOST_SAMPLES, MOST_VALUES, MOST_CLASSES = 1500, 300_000, 20
@@ -41,5 +41,11 @@ def leave_out_classes(
             others.held_out_distances_,
         )
         auroc = roc_auc_score(np.repeat([1, 0], [len(new), len(usual)]), np.hstack([new, usual]))
-        results.append(LeftOut(int(code), float(np.mean(new > others.limit())), float(auroc)))
+        results.append(
+            LeftOut(
+                int(code),
+                float(np.mean(new > others.limit(others.rate or USUAL_RATE))),
+                float(auroc),
+            )
+        )
     return results

@@ -25,7 +25,10 @@ def unknown_section(findings: Findings) -> Iterator[Block]:
             "genuine new samples lie beyond it. The scores on this page count every answer."
         )
     else:
-        yield Paragraph("With `unknown: 0`, the exported model answers for every spectrum.")
+        yield Paragraph(
+            "With `unknown: 0`, the exported model answers for every spectrum. "
+            "What follows holds for `--unknown 0.01`."
+        )
     if about.left_out:
         yield from _left_out(about)
     if about.reliability:
