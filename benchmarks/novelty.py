@@ -91,9 +91,14 @@ def score_tables(folder: Path | None, tasks: list[str]) -> None:
                 }
             )
         means = {kind: np.mean([own[kind] for own in shares]) for kind in shares[0]}
-        worst = int(np.argmax([own["Genuine"] for own in shares]))
-        most = f"{shares[worst]['Genuine']:.1f} ({list(found)[worst]})"
-        rows.append({"Input": title(channels), **means, "Genuine, at most": most})
+        genuine, flat = ([own[kind] for own in shares] for kind in ("Genuine", "Flat spectra"))
+        sizes, names = [len(table.X_test) for table in found.values()], list(found)
+        more = {
+            "Genuine, all rows pooled": np.average(genuine, weights=sizes),
+            "Genuine, at most": f"{max(genuine):.1f} ({names[np.argmax(genuine)]})",
+            "Flat, at least": f"{min(flat):.0f} ({names[np.argmin(flat)]})",
+        }
+        rows.append({"Input": title(channels), **means, **more})
     print_table(f"Rejected (%), mean of {len(found)} tables", rows)
 
 

@@ -93,3 +93,15 @@ def test_the_report_needs_no_other_file(finished):
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert sum(link.startswith("data:image") for link in links) >= 5
     assert all(link.startswith(("data:", "#")) for link in links)
+
+
+def test_exported_models_reject_noise_and_say_how_well(finished):
+    model = load_model(finished.results / "apples/model.skops")
+    noise = pd.DataFrame(np.random.default_rng(0).random((50, 24)), columns=WAVELENGTHS)
+    assert set(model.predict(noise)) == {"Unknown"}
+    assert np.mean(model.predict(make_table(seed=3)) == "Unknown") < 0.05
+    tables = finished.results / "apples/tables"
+    assert pd.read_csv(tables / "left-out.csv")["class"].tolist() == ["fuji", "gala", "jazz"]
+    assert pd.read_csv(tables / "reliability.csv")["size"].sum() > 60
+    for path in finished.results.glob("**/*.skops"):
+        assert load_model(path).pipeline.detector.rate == 0.01
