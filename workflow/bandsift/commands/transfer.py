@@ -28,7 +28,7 @@ from bandsift.prediction.transfer import (
 )
 
 READING = ("sheet", "unit", "variable", "wavelengths")
-AXES_COMPARED = 5
+AXES_COMPARED = 4
 
 
 class Measured(NamedTuple):
@@ -163,11 +163,11 @@ def _find_ids(first: Measured, second: Measured) -> str | None:
 
 def _are_mixed_up(first: NDArray, second: NDArray, space: Space) -> bool:
     """Whether the rows match little better than by chance, and far better in another order."""
-    axes = (space.axes / space.spreads[:, None])[:AXES_COMPARED]
+    axes = space.axes[:AXES_COMPARED]
     if len(axes) < 2:
         return False
     scores = [(own - own.mean(axis=0)) @ axes.T for own in (first, second)]
-    costs = cdist(*(own / (own.std() or 1) for own in scores), "sqeuclidean")
+    costs = cdist(*(own / (own.std(axis=0) + 1e-100) for own in scores), "sqeuclidean")
     best = costs[linear_sum_assignment(costs)].sum()
     return bool(np.trace(costs) > max(2 * best, costs.mean() * len(costs) / 2))
 
