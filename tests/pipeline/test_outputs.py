@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bandsift.prediction import load_model
+from tests.pipeline.project import WAVELENGTHS, make_table
 
 
 def test_the_run_ends_with_the_scores_and_the_reports_path(finished):
