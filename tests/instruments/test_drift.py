@@ -129,3 +129,21 @@ def test_a_map_warns(tmp_path, gain):
     source = models.write_scene(tmp_path, scene * np.float32(gain))
     drift = predict_file(model, source, tmp_path / "map.tif", strip_rows=5).drift
     assert drift is None if gain == 1 else drift.causes[0] == pytest.approx({"gain": -10}, abs=1)
+
+
+def test_whole_rows_show_a_gain_that_one_band_cannot(tmp_path):
+    scene, table, labels = (
+        models.draw_scene(noise=0.002),
+        tmp_path / "new.csv",
+        models.FIELDS.ravel(),
+    )
+    model, spectra = models.fit_model(scene, columns=[20]), scene.reshape(-1, 40)
+    model.pipeline.drift = fit_drift_check(
+        spectra, models.WAVELENGTHS, labels, np.arange(len(labels)), lambda x: x[:, [20]]
+    )
+    save_model(model, tmp_path / "model.skops")
+    moved = pd.DataFrame(1.03 * spectra, columns=models.WAVELENGTHS)
+    assert model.pipeline.drift.find(moved.values[:, [20]]) is None
+    moved.to_csv(table, index=False)
+    drift = predict_file(tmp_path / "model.skops", table, tmp_path / "answers.csv").drift
+    assert pytest.approx({"gain": 3}, abs=0.2) in drift.causes

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.evaluation.disturbances import DISTURBANCES, shift_wavelengths
 from bandsift.instruments.space import Space
-from bandsift.methods.state import count, floats, indices
+from bandsift.methods.state import count, floats, indices, optional, part
 from bandsift.model_selection.folds import assign_folds, cap_samples
 from bandsift.model_selection.targets import quantile_strata
+from bandsift.no_data import is_complete
+from bandsift.preprocessing.band_matching import match_wavelengths
 
 # The shifts at which the mean spectrum is kept, and those that are tried. In nm, or else in bands.
 SHIFTS, FINE_SHIFTS = np.linspace(-12, 12, 49), np.linspace(-12, 12, 241)
@@ -75,6 +78,8 @@ class DriftCheck(BaseEstimator):
     scatter_ : ndarray of shape (5,)
         The usual size, in a held-out sample, of the apparent gain, offset and shift, of the
         whitened distance from the mean, and of the noise.
+    whole_, axis_ : DriftCheck and ndarray, or None
+        For a model of few channels, a check of whole spectra, and their wavelengths.
     """
 
     stored_state = {
@@ -84,6 +89,8 @@ class DriftCheck(BaseEstimator):
         "strata_": indices("kept", below="kept"),
         "shifted_": floats(lambda _: len(SHIFTS), "bands"),
         "scatter_": floats(lambda _: 5, positive=True),
+        "axis_": optional(floats("all bands")),
+        "whole_": optional(part("all bands")),
     }
 
     def fit(
@@ -95,6 +102,8 @@ class DriftCheck(BaseEstimator):
         strata, groups = _numbered(strata[rows]), _numbered(groups[rows])
         kept = cap_samples(strata, groups, MOST_KEPT, 0)
         self.n_features_in_ = spectra.shape[1]
+        self.whole_: DriftCheck | None = None
+        self.axis_: NDArray | None = None
         self.spectra_, self.targets_ = spectra[kept], targets[kept]
         self.strata_, self.shifted_ = _numbered(strata[kept]), shifted - shifted[len(SHIFTS) // 2]
 
@@ -111,6 +120,7 @@ class DriftCheck(BaseEstimator):
     def moved(self, convert: Callable[[NDArray], NDArray], errors: NDArray) -> Self:
         """For a second instrument, whose spectra `convert` imitates but for such `errors`."""
         other, mean = copy(self), self.spectra_.mean(axis=0, keepdims=True)
+        other.whole_ = other.axis_ = None
         other.spectra_ = convert(self.spectra_)
         other.shifted_ = convert(mean + self.shifted_) - convert(mean)
         space = Space(other.spectra_)
@@ -149,6 +159,19 @@ class DriftCheck(BaseEstimator):
             return _likeliest(fits, float(np.linalg.norm(space.whiten(centre - space.mean))))
         return None
 
+    def find_in_whole(self, batch: NDArray, axis: NDArray) -> Drift | None:
+        """A gain, offset or shift that shows in whole spectra, if these have every training band.
+
+        Other changes may lie only in bands that the model does not use, so they are left out.
+        """
+        if self.whole_ is None or self.axis_ is None:
+            return None
+        if (bands := match_wavelengths(self.axis_, axis)).min() < 0:
+            return None
+        batch = batch[:: -(-len(batch) // MOST_CHECKED), bands]
+        drift = self.whole_.find(batch[is_complete(batch)])
+        return drift if drift and drift.causes and "noise" not in drift.causes[0] else None
+
     def _nearest_class(self, space: Space, centre: NDArray, width: float) -> list[NDArray]:
         """The mean of the class nearest `centre`, unless the batch is too varied to be of it."""
         classes = [self.spectra_[self.strata_ == stratum] for stratum in np.unique(self.strata_)]
@@ -156,6 +179,9 @@ class DriftCheck(BaseEstimator):
         best = np.linalg.norm(space.whiten(means - centre), axis=1).argmin()
         usual = np.median(np.linalg.norm(space.whiten(classes[best] - means[best]), axis=1))
         return [means[best]] if width <= 1.5 * usual else []
+
+    def _state_is_consistent(self) -> bool:
+        return self.whole_ is None or isinstance(self.whole_, DriftCheck)
 
     def _measure(self, space: Space, differences: NDArray) -> NDArray:
         """For each row, the five figures of `scatter_`. Each amount is fitted as the only cause."""
@@ -202,7 +228,11 @@ def fit_drift_check(
     mean = spectra.mean(axis=0, dtype=np.float64)
     shifted = np.array([shift_wavelengths(mean, wavelengths, shift) for shift in SHIFTS])
     strata = quantile_strata(targets) if targets.dtype.kind == "f" else targets
-    return DriftCheck().fit(to_input(spectra), targets, strata, groups, to_input(shifted))
+    check = DriftCheck().fit(to_input(spectra), targets, strata, groups, to_input(shifted))
+    if check.n_features_in_ < min(FEWEST_IN_SPECTRUM, len(wavelengths)):
+        check.whole_ = DriftCheck().fit(spectra, targets, strata, groups, shifted)
+        check.axis_ = wavelengths.astype(np.float64)
+    return check
 
 
 def _likeliest(fits: list[tuple[dict[str, float], float]], distance: float) -> Drift | None:

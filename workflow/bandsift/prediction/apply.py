@@ -182,7 +182,7 @@ class Prediction:
         valid = is_complete(values)
         if not valid.any():
             raise InputError(f"{source} has no spectrum or object with data in all needed bands.")
-        spectra = bands.convert(values[valid])
+        spectra, self.watch.whole = bands.convert(values[valid]), data
         if self.checks_range:
             check_range(about, source, [spectra])
         judged = self._judge(spectra, *self.model.pipeline.answer(spectra))

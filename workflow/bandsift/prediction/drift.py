@@ -1,17 +1,22 @@
 """A sample of everything that one prediction reads, for the drift check."""
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.instruments.drift import MOST_CHECKED, Drift, DriftCheck
 
 
 class DriftWatch:
-    """Keeps evenly spaced spectra of a stream of any length. Older models have no `check`."""
+    """Keeps evenly spaced spectra of a stream of any length. Older models have no `check`.
+
+    A table's rows are read `whole`, in all their bands, which show more than a few channels do.
+    """
 
     def __init__(self, check: DriftCheck | None) -> None:
         self.check, self.step, self.seen = check, 1, 0
         self.kept: list[NDArray] = []
+        self.whole: xr.DataArray | None = None
 
     def add(self, spectra: NDArray) -> None:
         self.kept.append(spectra[-self.seen % self.step :: self.step].copy())
@@ -21,4 +26,10 @@ class DriftWatch:
             self.kept, self.step = [np.concatenate(self.kept)[::3]], 3 * self.step
 
     def find(self) -> Drift | None:
-        return self.check.find(np.concatenate(self.kept)) if self.check and self.kept else None
+        if self.check is None or not self.kept:
+            return None
+        in_whole = None
+        if self.whole is not None:
+            axis = self.whole.coords.get("wavelength", self.whole.band).values
+            in_whole = self.check.find_in_whole(self.whole.values, axis)
+        return in_whole or self.check.find(np.concatenate(self.kept))

@@ -19,7 +19,6 @@ from bandsift.instruments.choice import (
 )
 from bandsift.instruments.corrections import TransferMap
 from bandsift.instruments.space import Space
-from bandsift.novelty.detector import NoveltyDetector
 from bandsift.prediction.model import Model, QuantityDescription, TransferDescription
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.surroundings import Surroundings
@@ -111,12 +110,10 @@ def check_standards(standards: Standards) -> None:
         )
 
 
-def _answer(pipeline: Pipeline, spectra: NDArray) -> tuple[NDArray, NDArray]:
+def _answer(pipeline: Pipeline, spectra: NDArray) -> NDArray:
     """A model with a window sees each spectrum amid copies of itself."""
-    if isinstance(pipeline.model, NoveltyDetector):
-        return pipeline.model.predict(pipeline.measure(spectra)), np.ones(len(spectra))
     radius = pipeline.radius
-    return pipeline.answer(spectra, Surroundings.flat(spectra, radius) if radius else None)
+    return pipeline.answer(spectra, Surroundings.flat(spectra, radius) if radius else None)[0]
 
 
 class _ValueJudge:
@@ -130,7 +127,7 @@ class _ValueJudge:
         self.wanted = np.asarray(standards.targets) if first is None else self.values(first)
 
     def values(self, spectra: NDArray) -> NDArray:
-        return _answer(self.pipeline, spectra)[0]
+        return _answer(self.pipeline, spectra)
 
     def losses(self, corrected: NDArray) -> NDArray:
         return (self.values(corrected) - self.wanted) ** 2
@@ -177,13 +174,13 @@ class _ClassJudge:
         )
         shape = len(standards.second), -(-trials // len(standards.second))
         rows = np.resize(np.random.default_rng(0).permutation(len(training)), shape)
-        self.probes, self.classes = training[rows], _answer(pipeline, training)[0][rows]
+        self.probes, self.classes = training[rows], _answer(pipeline, training)[rows]
 
     def losses(self, corrected: NDArray) -> NDArray:
         if self.standards.first is None:
-            return 1.0 * (_answer(self.pipeline, corrected)[0] != self.standards.targets)
+            return 1.0 * (_answer(self.pipeline, corrected) != self.standards.targets)
         tried = self.probes + (corrected - self.standards.first)[:, None]
-        classes = _answer(self.pipeline, tried.reshape(-1, tried.shape[2]))[0]
+        classes = _answer(self.pipeline, tried.reshape(-1, tried.shape[2]))
         return np.mean(classes.reshape(self.classes.shape) != self.classes, axis=1)
 
     def error(self, corrected: NDArray) -> float:

@@ -1,5 +1,7 @@
 """What a fitted pipeline answers when some of its test spectra are disturbed."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -43,9 +45,9 @@ def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
         ]
         return np.concatenate(parts)[..., needed[read]]
 
-    batches = (disturbed(*condition) for condition in CONDITIONS)
+    batches: Iterable[NDArray] = (disturbed(*condition) for condition in CONDITIONS)
     # Without windows, one call is several times quicker than one for each condition.
-    batches = batches if radius else iter([np.concatenate(list(batches))])
+    batches = batches if radius else [np.concatenate(list(batches))]
     answers = np.concatenate([_answer(pipeline, batch) for batch in batches])
     names, amounts = zip(*CONDITIONS, strict=True)
     return xr.Dataset(
