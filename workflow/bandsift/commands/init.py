@@ -55,7 +55,8 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
             targets = [] if genuine else _ask_for_targets(path, found)
             if not targets and (label := _column_of_one_class(found)):
                 settings["label"] = label
-        found = _survey(path, settings, targets)
+        if targets or settings.get("label") != found.label_column:
+            found = _survey(path, settings, targets)
     check_labels(found, path, next(iter(targets), None))
     radius = USUAL_RADIUS
     if isinstance(found, Scene):
