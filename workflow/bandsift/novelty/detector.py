@@ -61,6 +61,8 @@ class NoveltyDetector(BaseEstimator):
         The score below which a sample is rejected.
     """
 
+    weights_: NDArray[np.float64]
+
     declaration = Method(
         "novelty",
         "a limit on the distance from the genuine samples, at a rejection rate of {rate}",

@@ -99,7 +99,7 @@ def learn_space(
     means = _means(shapes, classes)
     within = shapes - means[classes]
     # SIMCA weighs the bands as they were measured, so the standardisation is undone for it.
-    unscaled = np.linalg.qr(smooth * (scale / scale.mean())[:, None], mode="r").T
+    unscaled = np.linalg.qr(smooth * (scale / scale.mean())[:, None])[1].T
     whitening, leading = _whitening(within), unscaled @ _leading(within @ unscaled, components)
     for _ in range(2):
         first, second = _neighbours(shapes @ whitening, classes, groups)

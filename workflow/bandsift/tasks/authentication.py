@@ -36,7 +36,7 @@ class Authentication(Supervised):
     def tabulate(self, scores: Sequence[xr.Dataset]) -> pd.DataFrame:
         return tabulate_runs(scores, measure_authentication).rename(columns={"model": "detector"})
 
-    def screen(self, pipeline: Pipeline, *_: Any) -> dict[str, Any]:  # type: ignore[override]
+    def screen(self, pipeline: Pipeline, *_: Any) -> dict[str, Any]:
         """The model that was scored is the detector, and needs no second one."""
         return {"unknown_rate": pipeline.model.rate}
 
