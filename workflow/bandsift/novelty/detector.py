@@ -143,7 +143,7 @@ class NoveltyDetector(BaseEstimator):
 
     def widen(self, factor: float) -> Self:
         """Divide all distances by `factor`, for an instrument whose genuine spectra lie farther."""
-        self.weights_ = self.weights_ / factor**2
+        self.weights_: NDArray = self.weights_ / factor**2
         return self
 
     @property
