@@ -100,8 +100,12 @@ def test_confidence_falls_with_distance(classifier):
     assert (np.diff(rows.confidence) < 0).all()
 
 
-def test_another_unit_is_unknown_and_not_refused(classifier):
-    assert set(classifier.predict(table_of(100 * SPECTRA))) == {"Unknown"}
+@pytest.mark.parametrize("factor", [1, 100])
+def test_another_unit_is_unknown_with_a_hint(classifier, tmp_path, factor):
+    source = write_scene(tmp_path, factor * draw_scene())
+    outcome = predict_file(classifier, source, tmp_path / "map.tif")
+    assert outcome.counts["Unknown"] == FIELDS.size * (factor > 1)
+    assert ("on another scale" in outcome.describe()) == (factor > 1)
 
 
 def test_a_map_has_a_code_and_a_legend_entry(classifier, tmp_path):

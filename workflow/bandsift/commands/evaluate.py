@@ -43,6 +43,8 @@ def evaluate_file(model_file: Path, source: Path, output: Path, settings: dict[s
     result = (_assess_values if model.about.quantity else _assess_classes)(
         prediction, source, settings
     )
+    if prediction.screen.authenticates:
+        result.record["task"] = "authentication"
     if warning := prediction.check_drift(source):
         result.lines.append(warning)
         result.sections["Answer"] = [*result.sections["Answer"], Caution(warning)]

@@ -35,6 +35,7 @@ class Outcome:
     far: int = 0
     blank: int = 0
     if_far: str = "lie far outside the training range; their confidence is 0"
+    if_all_far: str = ""
     remark: str = ""
     warnings: list[str] = field(default_factory=list)
     drift: Drift | None = None
@@ -45,6 +46,8 @@ class Outcome:
             lines.append(f"{self.blank:>12,}  without data")
         if self.far:
             lines.append(f"{self.far:,} {self.if_far}.")
+        if self.far == self.counts.total():
+            lines.append(self.if_all_far)
         return "\n".join(filter(None, [*lines, self.remark, *self.warnings]))
 
 

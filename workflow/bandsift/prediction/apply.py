@@ -138,6 +138,11 @@ class Prediction:
         self.checks_range = self.screen.is_on and self.screen.detector is None
         self.writer = writer_for(model.about, unsure, self.screen.names_unknown)
         self.writer.outcome.warnings = model.about.warnings
+        self.writer.outcome.if_all_far = (
+            f"The model was trained on values from {min(model.about.lowest):.4g} to "
+            f"{max(model.about.highest):.4g}. If these are radiance, raw counts or on another "
+            "scale, calibrate them (--white, --dark) or convert them."
+        )
 
     def map_cube(self, cube: xr.DataArray, output: Path, strip_rows: int | None) -> None:
         about, source = self.model.about, cube.attrs["source"]
