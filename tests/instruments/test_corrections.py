@@ -36,8 +36,10 @@ def test_the_projection_is_the_wiener_filter_written_out():
     G = unseen.T @ unseen / 10 * (1 - lags / 3).clip(0) + 0.01 * np.mean(unseen**2) * np.eye(60)
     S, C, mean = np.cov(training.T), np.cov(differences.T), training.mean(axis=0)
     new = measure(NEW, 4, gain=0.9, shift=1)
-    expected = mean + (before.apply(new) - mean) @ np.linalg.solve(S + C + 2 * G, S + G)
-    found = corrections.project_out(before, first, second, training, smooth=True).apply(new)
+    expected = mean + (before.apply(new) - mean) @ np.linalg.solve(S + C + 5 * G, S + G)
+    found = corrections.project_out(
+        before, first, second, training, corrections.Projection(True, 5, 0.2)
+    ).apply(new)
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
@@ -47,7 +49,9 @@ def test_a_blend_gives_the_weighted_mean_of_its_members(bands):
         own[:, bands] for own in (measure(FEW, 0), measure(FEW, 1, shift=2), measure(NEW, 2))
     )
     maps = [corrections.match_gain(first, second), corrections.leave_as_is(first, second)]
-    maps.append(corrections.project_out(maps[0], first, second, new, smooth=False))
+    maps.append(
+        corrections.project_out(maps[0], first, second, new, corrections.Projection(False, 6, 0.5))
+    )
     weights = np.array([0.3, 0.2, 0.5])
     expected = np.average([own.apply(new) for own in maps], axis=0, weights=weights)
     np.testing.assert_allclose(corrections.blend(maps, weights).apply(new), expected)

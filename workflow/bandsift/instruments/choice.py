@@ -7,23 +7,32 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.instruments import corrections
-from bandsift.instruments.corrections import LinearMap
+from bandsift.instruments.corrections import LinearMap, Projection
 from bandsift.instruments.drift import DriftCheck
 from bandsift.instruments.space import Space
 
 NONE, OFFSET, GAIN, PDS = "no correction", "offset", "gain", "piecewise direct standardisation"
-WHITE, SMOOTH = "offset, projection", "offset, smooth projection"
-PDS_SMOOTH = "piecewise direct standardisation, smooth projection"
+# Each follows a standardisation. A strong one does best on samples at the edge of the range.
+PROJECTIONS = {
+    "offset, projection": (OFFSET, Projection(smooth=False, size=6, kept=0.5)),
+    "offset, smooth projection": (OFFSET, Projection(smooth=True, size=2, kept=0.5)),
+    "offset, strong projection": (OFFSET, Projection(smooth=True, size=10, kept=0.2)),
+    f"{PDS}, projection": (PDS, Projection(smooth=True, size=6, kept=0.2)),
+}
 STANDARDISATIONS = {
     OFFSET: corrections.match_offset,
     GAIN: corrections.match_gain,
     PDS: corrections.standardise_piecewise,
 }
-# A correction that rescales the spectra often wins on ten samples by luck, so its loss counts more.
-HANDICAPS = {GAIN: 1.5, PDS: 1.5, PDS_SMOOTH: 1.5}
+# Factors on the losses of pairs. Rescaling often wins on ten samples by luck, and a projection does better
+# on new samples than its agreement with the first instrument suggests.
+HANDICAPS = {NONE: 2, OFFSET: 2, GAIN: 3, PDS: 3} | dict(
+    zip(PROJECTIONS, (1.5, 1, 0.7, 1), strict=True)
+)
 # Weights fall with this power of the loss. Picking the one winner does worse on new samples.
-SHARPNESS = 3
+SHARPNESS = 2
 LEAST_WEIGHT = 0.02
 MOST_FOLDS = 10
 
@@ -79,8 +88,10 @@ def choose_correction(
     losses = np.array([losses_of(own) for own in corrected])
     losses = losses + tie_break * misfits / misfits.mean(axis=1).min()
 
+    handicaps = 1 if standards.first is None else [HANDICAPS[name] for name in names]
+
     def weigh(rows: NDArray) -> NDArray:
-        means = losses[:, rows].mean(axis=1) * [HANDICAPS.get(name, 1) for name in names] + 1e-100
+        means = losses[:, rows].mean(axis=1) * handicaps + 1e-100
         # The novelty check needs matching spectra, even where the model itself does not.
         if misfits[0, rows].mean() > 2 * misfits[1:, rows].mean(axis=1).min():
             means[0] = np.inf
@@ -128,11 +139,12 @@ def _fit_all(
         gaps = cdist(training, expected[~rows], "chebyshev").min(axis=1, initial=np.inf)
         if np.sum(is_other := gaps > 1e-4 * np.abs(training).mean()) > 2:
             training = training[is_other]
+    elif second.shape[1] < FEWEST_IN_SPECTRUM:
+        return maps
     else:
+        # Whole spectra have directions in which no sample varies, and there a difference shows.
         first = Space(training).major_part(maps[OFFSET].apply(second))
-    for name, before in {WHITE: OFFSET, SMOOTH: OFFSET, PDS_SMOOTH: PDS}.items():
+    for name, (before, how) in PROJECTIONS.items():
         if before in maps:
-            maps[name] = corrections.project_out(
-                maps[before], first, second, training, name != WHITE
-            )
+            maps[name] = corrections.project_out(maps[before], first, second, training, how)
     return maps

@@ -119,22 +119,31 @@ def standardise_piecewise(first: NDArray, second: NDArray) -> LinearMap:
     return LinearMap.of(prior.local + change, first, second)
 
 
+class Projection(NamedTuple):
+    """What `project_out` assumes of G: whether it is smooth, its size, and its share of signal."""
+
+    smooth: bool
+    size: float
+    kept: float
+
+
 def project_out(
-    before: LinearMap, first: NDArray, second: NDArray, training: NDArray, smooth: bool
+    before: LinearMap, first: NDArray, second: NDArray, training: NDArray, how: Projection
 ) -> LinearMap:
     """After `before`, remove what looks more like a remaining difference than like a sample.
 
     With S the training spectra's covariance and C the differences', x − m becomes
-    (x − m)(S + C + 2G)⁻¹(S + G): a Wiener filter, which needs no refit of the model. G stands for
-    all that so few samples do not show, and may be signal or difference alike. It is white or, if
-    `smooth`, the local covariance of each difference's part that the others do not predict.
+    (x − m)(S + C + G)⁻¹(S + kept × G): a Wiener filter, which needs no refit of the model. G stands
+    for all that so few samples do not show. It is sized by each difference's part that the others
+    do not predict, and is white, or else has those parts' covariance between nearby bands.
     """
+    smooth, kept = how.smooth, how.kept
     differences = before.apply(second) - first
     mean, size = training.mean(axis=0), training.shape[1]
     parts = [
         (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1) for rows in (training, differences)
     ]
-    both, signs = np.vstack(parts), np.repeat([1, -1], [len(part) for part in parts])
+    both, shares = np.vstack(parts), np.repeat([1 - kept, -kept], [len(part) for part in parts])
 
     unseen = _unpredicted(differences)
     variance = np.mean(unseen**2) + 1e-12 * np.mean(both**2) + 1e-100
@@ -143,14 +152,14 @@ def project_out(
     for lag in range(width * smooth):
         products = np.mean(unseen[:, lag:] * unseen[:, : size - lag], axis=0)
         diagonals[lag, : size - lag] = products * (1 - lag / width)
-    diagonals[0] += variance * (0.01 if smooth else 3)
+    diagonals[0] += variance * (0.01 if smooth else 1)
 
-    # The filter is I/2 + (S + C + 2G)⁻¹(S − C)/2, and Woodbury's identity keeps it of low rank.
-    solved = solveh_banded(2 * diagonals, both.T, lower=True)
-    left = np.linalg.solve(np.eye(len(both)) + both @ solved, solved.T).T * signs / 2
+    # The filter is kept × I + (S + C + G)⁻¹(S − kept × (S + C)): by Woodbury, I plus a low rank.
+    solved = solveh_banded(how.size * diagonals, both.T, lower=True)
+    left = np.linalg.solve(np.eye(len(both)) + both @ solved, solved.T).T * shares
     moved = before.offset - mean
     return LinearMap(
-        before.local / 2, before.banded @ left, both, mean + moved / 2 + moved @ left @ both
+        kept * before.local, before.banded @ left, both, mean + kept * moved + moved @ left @ both
     )
 
 
