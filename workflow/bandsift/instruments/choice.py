@@ -26,8 +26,8 @@ STANDARDISATIONS = {
     GAIN: corrections.match_gain,
     PDS: corrections.standardise_piecewise,
 }
-# Factors on the losses of pairs. Rescaling often wins on ten samples by luck, and a projection does better
-# on new samples than its agreement with the first instrument suggests.
+# Factors on the losses of pairs. Rescaling often wins on ten samples by luck, and a projection
+# does better on new samples than its agreement with the first instrument suggests.
 HANDICAPS = {NONE: 2, OFFSET: 2, GAIN: 3, PDS: 3} | dict(
     zip(PROJECTIONS, (1.5, 1, 0.7, 1), strict=True)
 )
