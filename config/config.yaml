@@ -7,10 +7,18 @@
 
 # Each experiment is a grid: every combination of its lists is run. Only `datasets` is required.
 experiments:
+  # How few channels are enough, on fields that no step has seen.
+  - datasets: [indian-pines]
+    splits: [cv]
+    preprocess: [raw]
+    selectors: [all, filters, spaced]
+    classifiers: [auto]
+    repeats: 1
+  # A paper's selector and the usual reference model, also under the papers' own random split.
   - datasets: [indian-pines]
     splits: [cv, random]
     preprocess: [raw]
-    selectors: [all, even, ejaya, floating]
+    selectors: [all, ejaya]
     classifiers: [auto, plsda]
     repeats: 1
 
@@ -26,6 +34,10 @@ results: results
 
 # What chooses among classifiers and their settings: balanced_accuracy, or accuracy.
 metric: balanced_accuracy
+
+# The fewest bands are recommended that lose no more than this against the best pipeline: one
+# paired standard error, and at most 2 points of accuracy or 5% of the RMSE.
+tolerance: {standard_errors: 1, points: 2, error_share: 0.05}
 
 datasets:
   # Bundled.
@@ -90,7 +102,16 @@ selectors:
   # The two controls.
   all: {method: all}
   even: {method: even, n_bands: 20}
-  # Exactly `n_bands` bands, with the accuracy at every smaller count.
+  # A list of counts traces a curve, whose points have names such as filters-6.
+  # Channels with a centre and a width. It also takes limits, such as `ranges` and `min_width`.
+  filters: {method: filters, n_bands: [1, 2, 3, 4, 5, 6, 8, 10, 14, 20]}
+  spaced: {method: even, n_bands: [1, 2, 3, 4, 5, 6, 8, 10, 14, 20]}
+  # Existing sensors. `channels` may also be (centre, width) pairs, or a file of them or of curves.
+  sentinel-2: {method: sensor, channels: sentinel-2}
+  landsat-8: {method: sensor, channels: landsat-8}
+  micasense: {method: sensor, channels: micasense}
+  as7265x: {method: sensor, channels: as7265x}
+  # Exactly `n_bands` of the data's own bands.
   floating: {method: floating, n_bands: 20}
   floating-svm: {method: floating, n_bands: 20, classifier: svm}
   # A search over subsets of any size; add `n_bands` to fix the size.
@@ -185,8 +206,8 @@ detectors:
 # To compare optimisers fairly, give every search the same number of evaluations.
 # max_evaluations: {selection: 3000, tuning: 450}
 
-# results/<dataset>/model.skops holds the pipeline that scores best, unless named here.
-# export: {indian-pines: raw/floating/svm}
+# results/<dataset>/model.skops holds the recommended pipeline, unless named here.
+# export: {indian-pines: raw/filters-6/auto}
 
 # The share of genuine new samples that a saved model calls Unknown. With 0 or `off`, it answers all.
 unknown: 0.01

@@ -32,6 +32,22 @@ rule export_model:
         runner.run("export.export_model", wildcards, input)
 
 
+rule specify_sensor:
+    """Find what each of a pipeline's few channels adds, and how exact it must be."""
+    input:
+        runner.recipe("export.specify_sensor"),
+        unpack(specified_parts),
+        samples=SAMPLES,
+    output:
+        result=SPECIFICATION,
+    log:
+        EXPORT / "specification.log",
+    resources:
+        **runner.resources("export.specify_sensor"),
+    run:
+        runner.run("export.specify_sensor", wildcards, input)
+
+
 rule publish_model:
     """Publish a pipeline other than the chosen one."""
     input:

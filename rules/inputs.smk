@@ -1,6 +1,7 @@
 # Input functions, for the rules whose inputs depend on the study.
 from bandsift.config.runs import FIRST_REPEATS, candidates, folds_of, inner_runs, leading_split
 from bandsift.config.study import FINAL, Run
+from bandsift.methods.names import with_family
 from bandsift.planning.plan import paths
 
 
@@ -37,6 +38,26 @@ def leading_division(wildcards):
     return runner.plan.files(SPLIT, dataset=wildcards.dataset, split=lead)[0]
 
 
+def selections(runs):
+    return paths(SELECTION, map(study.selection_run, runs))
+
+
+def curve_of_point(wildcards):
+    """A point such as `filters-6` is taken from the search that traced its curve."""
+    selection = study.selection(wildcards.selector)
+    curve = with_family(selection.name, selection.family)
+    return {"curve": fill(SELECTION, wildcards, selector=curve)} if selection.count else {}
+
+
+def fits(runs, prefix=""):
+    """The files of these runs' fitted pipelines."""
+    return {
+        f"{prefix}trainings": paths(TRAINING, runs),
+        f"{prefix}selections": selections(runs),
+        f"{prefix}models": paths(MODEL, runs),
+    }
+
+
 def model_extras(wildcards):
     """The model that this one starts from; for a clustering, the labels that score or guide it."""
     entry = study.model_of(wildcards.dataset, wildcards.split, wildcards.model)
@@ -64,21 +85,35 @@ def compared(wildcards):
 
 def exported_parts(wildcards):
     runs = runner.plan.exported(**wildcards)
-    patterns = {"trainings": TRAINING, "selections": SELECTION, "models": MODEL, "scores": SCORES}
     held_out = runner.plan.calibrating(**wildcards)
     return {
-        **{name: paths(pattern, runs) for name, pattern in patterns.items()},
+        **fits(runs),
+        "scores": paths(SCORES, runs),
         "held_out_splits": paths(SPLIT, held_out),
         "held_out_scores": paths(SCORES, held_out),
     }
 
 
+def specified_parts(wildcards):
+    runs, held_out = runner.plan.exported(**wildcards), runner.plan.calibrating(**wildcards)
+    return {
+        "training": paths(TRAINING, runs),
+        "selection": selections(runs),
+        "held_out_splits": paths(SPLIT, held_out),
+        **fits(held_out, "held_out_"),
+    }
+
+
+def choices(dataset):
+    """The recommended pipeline, the best one, and the recommended one with few channels, if any."""
+    choice = checkpoints.choose_pipeline.get(dataset=dataset).output.name
+    return (Path(choice).read_text(encoding="utf-8").splitlines() + ["", ""])[:3]
+
+
 def refit(dataset, pipeline=None):
     """The refit of a pipeline on every sample. Unless named, it is the one that was chosen."""
-    if pipeline is None:
-        choice = checkpoints.choose_pipeline.get(dataset=dataset).output.name
-        pipeline = Path(choice).read_text(encoding="utf-8").strip()
-    return [Run(dataset, FINAL, "all", *pipeline.split("/"))]
+    pipeline = choices(dataset)[0] if pipeline is None else pipeline
+    return [Run(dataset, FINAL, "all", *pipeline.split("/"))] if pipeline else []
 
 
 def predicting_model(wildcards):
@@ -87,38 +122,44 @@ def predicting_model(wildcards):
     return {"model": paths(EXPORTED, refit(entry.dataset, entry.pipeline)), "choice": choice}
 
 
-def first_repeat(pattern):
-    return lambda wildcards: runner.plan.files(pattern, repeat="1", **wildcards)
+def first_fits(wildcards):
+    task = study.task_of(wildcards.dataset)
+    runs = runner.plan.modelled(wildcards.dataset, task, choices(wildcards.dataset))
+    return fits([run for run in runs if (run.split, run.repeat) == (wildcards.split, "1")])
 
 
 def findings(wildcards):
     """Each task's results, under names such as `clustering_scores`."""
     plan, dataset, files = runner.plan, wildcards.dataset, {}
     for task in plan.tasks(dataset):
-        runs = plan.select(dataset, task)
-        saved = runs if TASKS[task].folder else refit(dataset)
-        wanted = {
+        runs = saved = plan.select(dataset, task)
+        if TASKS[task].folder:
+            wanted = {"truth": fill(SAMPLES, wildcards) if study.is_labelled(dataset) else []}
+        else:
+            chosen, best, sensor = choices(dataset)
+            runs, saved = runs + plan.modelled(dataset, task, [chosen, best, sensor]), refit(dataset)
+            mapped = [run for run in runs if run.repeat == "1"]
+            wanted = {
+                "choice": fill(CHOICE, wildcards),
+                "final_selection": selections(saved),
+                "final_model": paths(MODEL, saved),
+                "best": paths(EXPORTED, refit(dataset, best)),
+                "sensor": paths(EXPORTED, refit(dataset, sensor)),
+                "specification": paths(SPECIFICATION, refit(dataset, sensor)),
+                "maps": paths(MAP, mapped) if study.is_scene(dataset) else [],
+                "embeddings": [] if study.is_scene(dataset) else fill(EMBEDDINGS, wildcards),
+            }
+        wanted |= {
             "samples": samples_of(dataset, runs[0].split),
             "splits": paths(SPLIT, runs),
             "outliers": paths(OUTLIERS, runs),
             "trainings": paths(TRAINING, [run for run in runs if run.repeat in FIRST_REPEATS]),
-            "selections": paths(SELECTION, runs),
+            "selections": selections(runs),
             "models": paths(MODEL, runs),
             "scores": paths(SCORES, runs),
             "exported": paths(EXPORTED, saved),
             "own_maps": paths(OWN_MAP, saved) if plan.is_one_scene(dataset) else [],
         }
-        if TASKS[task].folder:
-            wanted["truth"] = fill(SAMPLES, wildcards) if study.is_labelled(dataset) else []
-        else:
-            mapped = [run for run in runs if run.repeat == "1"]
-            wanted |= {
-                "choice": fill(CHOICE, wildcards),
-                "final_selection": paths(SELECTION, saved),
-                "final_model": paths(MODEL, saved),
-                "maps": paths(MAP, mapped) if study.is_scene(dataset) else [],
-                "embeddings": [] if study.is_scene(dataset) else fill(EMBEDDINGS, wildcards),
-            }
         files |= {f"{task}_{name}": found for name, found in wanted.items()}
     return files
 

@@ -1,7 +1,8 @@
 rule select_bands:
-    """Choose bands."""
+    """Choose bands or channels: one set, or one for each count of a curve."""
     input:
         runner.recipe("models.select_bands"),
+        unpack(curve_of_point),
         training=TRAINING,
     output:
         result=SELECTION,
@@ -24,7 +25,7 @@ rule fit_model:
         samples=samples,
         split=SPLIT,
         training=TRAINING,
-        selection=SELECTION,
+        selection=lambda wildcards: selections([Run(**wildcards)]),
     output:
         result=MODEL,
         scores=SCORES,

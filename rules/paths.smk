@@ -26,6 +26,7 @@ CHOSEN_NAME = DATASET / "choice.txt"
 # The refit on every labelled sample passes through the same rules, as the split `final`.
 EXPORT = DATASET / "{split}/all/{preprocess}/{selector}/{model}"
 EXPORTED = EXPORT / "model.skops"
+SPECIFICATION = EXPORT / "specification.nc"
 OWN_MAP = EXPORT / "map"
 MAP = DATASET / "{split}/map.nc"
 EMBEDDINGS = DATASET / "embeddings.nc"

@@ -2,11 +2,9 @@ rule map_scene:
     """Map the scene for the report, with pipelines as fitted in a split's first repeat."""
     input:
         runner.recipe("report.map_scene"),
+        unpack(first_fits),
         samples=SAMPLES,
         choice=CHOSEN_NAME,
-        trainings=first_repeat(TRAINING),
-        selections=first_repeat(SELECTION),
-        models=first_repeat(MODEL),
     output:
         result=MAP,
     log:

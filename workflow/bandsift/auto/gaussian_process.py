@@ -10,6 +10,8 @@ N_COMPONENTS = 64
 # In the kernel's space, where the whitened components have a spread of 1.
 PREDICTION_SPREAD = 0.7
 KERNEL_LENGTH = 2.0
+# A quantity bends only gently over a few channels.
+LENGTH_OVER_CHANNELS = 5.0
 STEPS = 4
 # The degrees of freedom of a quantity's Student-t noise, by which outliers count less.
 NOISE_FREEDOM = 4
@@ -26,7 +28,9 @@ def fit_gaussian_process(problem: Problem, regions: str) -> KernelMember:
     n_samples, n_codes = codes.shape
     linear = fit_linear(problem, n_samples, regions, N_COMPONENTS)
     predictions = PREDICTION_SPREAD * unit_spread(linear.coef, linear.covariance)
-    projection = np.hstack([linear.components, predictions]) / KERNEL_LENGTH
+    is_gentle = regions == "separate" and not problem.has_classes
+    length = LENGTH_OVER_CHANNELS if is_gentle else KERNEL_LENGTH
+    projection = np.hstack([linear.components, predictions]) / length
     points, weighted = spectra @ projection, spectra * np.sqrt(linear.prior)
     kernels = weighted @ weighted.T, matern(points, points)
 

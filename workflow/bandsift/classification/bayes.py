@@ -23,7 +23,7 @@ class NaiveBayes(StandardisedClassifier):
     class_shares_ : array of shape (n_classes,)
     """
 
-    declaration = Method("bayes", "Gaussian naive Bayes", CLASSIFICATION)
+    declaration = Method("bayes", "Gaussian naive Bayes", CLASSIFICATION, family="knn")
     stored_state = {
         "class_means_": floats("classes", "bands"),
         "class_variances_": floats("classes", "bands", positive=True),

@@ -44,6 +44,7 @@ class VotingEnsemble(Classifier):
                 "member_weight", "the inner metric, which weighs a member's vote", ("member",)
             ),
         },
+        family="knn",
     )
     former_settings = BEFORE_METRIC
     stored_state = {"members_": list_of(part("bands", "classes")), "weights_": floats("members")}

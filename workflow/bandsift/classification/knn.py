@@ -24,7 +24,7 @@ class KNN(StandardisedClassifier):
     Confidence is the winner's share of the votes.
     """
 
-    declaration = Method("knn", "k nearest neighbours", CLASSIFICATION)
+    declaration = Method("knn", "k nearest neighbours", CLASSIFICATION, family="knn")
 
     points_: NDArray[np.float64]
 

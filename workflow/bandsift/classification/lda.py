@@ -51,6 +51,7 @@ class LDA(Classifier):
             "best_score_": Record("inner_accuracy", "the metric on the inner folds"),
             "shrinkage_": Record("shrinkage", "shrinkage of the covariance"),
         },
+        family="linear",
     )
     stored_state = {"coef_": floats("classes", "bands"), "intercept_": floats("classes")}
 

@@ -58,6 +58,7 @@ class MultiscaleClassifier(Classifier):
         CLASSIFICATION,
         cost="search",
         window=True,
+        family="knn",
     )
     stored_state = {
         "components_": part("bands"),

@@ -64,6 +64,7 @@ class PLSDA(Classifier):
             ),
             "coef_": Record("coefficient", "discriminant coefficient", ("fitted_class", "channel")),
         },
+        family="linear",
     )
     former_settings = BEFORE_METRIC
     stored_state = {"coef_": floats("classes", "bands"), "intercept_": floats("classes")}

@@ -27,7 +27,6 @@ from bandsift.io.tables.words import CLASS, words_of
 from bandsift.io.trays.captures import Capture
 from bandsift.tasks.targets import find_genuine
 
-USUAL_BANDS = 20
 USUAL_RADIUS = 8
 # With more likely quantities than this, the user is asked which are wanted.
 MOST_TARGETS_TAKEN = 4
@@ -107,7 +106,6 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         is_quantity=bool(targets),
         genuine=genuine,
         small_radius=radius if radius < USUAL_RADIUS else None,
-        few_bands=max(1, bands // 2) if bands < 2 * USUAL_BANDS else None,
     )
     write_text(output, text)
     job = "classifies the data" if labelled else "clusters the data, since no labels were given"

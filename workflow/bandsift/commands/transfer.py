@@ -17,8 +17,8 @@ from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.roles import match_column, require_column
 from bandsift.io.tables.words import names_a_sample
 from bandsift.no_data import is_complete
-from bandsift.prediction.bands import plan_bands
-from bandsift.prediction.model import Description, load_model, save_model
+from bandsift.prediction.channels import plan_input
+from bandsift.prediction.model import Model, Description, load_model, save_model
 from bandsift.prediction.transfer import (
     FEWEST_STANDARDS,
     Transfer,
@@ -54,9 +54,9 @@ def transfer_file(
     model = load_model(model_file, settings.get("trusted", ()))
     check_transferable(model)
     if first is None:
-        standards, notes = _with_references(model.about, second, settings)
+        standards, notes = _with_references(model, second, settings)
     else:
-        tables = [_read(model.about, path, settings) for path in (first, second)]
+        tables = [_read(model, path, settings) for path in (first, second)]
         space = Space(model.pipeline.drift.spectra_)
         standards, notes = _pair(tables[0], tables[1], settings.get("sample"), space)
         if settings.keys() & {"label", "target"}:
@@ -67,18 +67,19 @@ def transfer_file(
     return "\n".join([*lines, *model.about.warnings, f"Wrote {output}"])
 
 
-def _read(about: Description, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:
+def _read(model: Model, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:
     reading = {key: settings[key] for key in READING if key in settings}
     table = load_table(path, **{"sample": False, **roles}, **reading)
-    bands = plan_bands(about, table.spectra.assign_attrs(source=str(path)), resample=True)
+    bands = plan_input(model, table.spectra.assign_attrs(source=str(path)), resample=True)
     values = table.spectra.values[:, bands.indices].astype(np.float64)
     values[~is_complete(values)] = np.nan
     return Measured(path, table, bands.convert(values))
 
 
 def _with_references(
-    about: Description, path: Path, settings: dict[str, Any]
+    model: Model, path: Path, settings: dict[str, Any]
 ) -> tuple[Standards, list[str]]:
+    about = model.about
     role, other = ("target", "label") if about.quantity else ("label", "target")
     if other in settings:
         raise InputError(f"This model's references are named with --{role}, not --{other}.")
@@ -88,7 +89,7 @@ def _with_references(
         "sample": False if str(sample).lower() == "false" else sample,
         "known_classes": about.class_names.values(),
     }
-    _, table, spectra = _read(about, path, settings, **roles)
+    _, table, spectra = _read(model, path, settings, **roles)
     if "label" not in table.spectra.coords:
         raise InputError(
             f"{path}: name the column of classes with --label, or give the same samples on both "

@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterator
 
 from bandsift.classification.deep.requirement import require_torch
 from bandsift.config.datasets import AnyScene, Combined, HoldoutSplit, SpatialSplit
-from bandsift.config.study import FINAL, SECTIONS, Run, Study
+from bandsift.config.runs import traces_curve
+from bandsift.config.selectors import points_of
+from bandsift.config.study import FINAL, SECTIONS, USUAL_SELECTORS, Run, Study
 from bandsift.errors import InputError, offer_choices
+from bandsift.methods.names import point_name
 from bandsift.tasks.registry import TASKS
 
 KEPT_NAMES = {FINAL, "figures", "tables", *filter(None, (task.folder for task in TASKS.values()))}
@@ -33,7 +36,15 @@ def _pipeline(key: str, name: str, study: Study, dataset: str) -> Iterator[str]:
         yield f"{key}: write preprocess/selector/model, as in raw/floating/svm, not '{name}'."
         return
     for part, section in zip(parts, sections, strict=True):
-        yield from _unknown(key, part, getattr(study, section))
+        yield from _unknown(key, part, _known(study, section))
+    if parts[1] in study.selectors and (counts := study.selectors[parts[1]].counts):
+        example = point_name(parts[1], counts[-1])
+        yield f"{key}: '{parts[1]}' lists several `n_bands`. Name one, as in {example}."
+
+
+def _known(study: Study, section: str) -> list[str]:
+    points = points_of(study.selectors) if section == "selectors" else ()
+    return [*getattr(study, section), *points]
 
 
 def _names(study: Study) -> Iterator[str]:
@@ -41,11 +52,19 @@ def _names(study: Study) -> Iterator[str]:
         entries = getattr(study, section)
         for number, experiment in enumerate(study.experiments, 1):
             for name in getattr(experiment, section) or ():
-                yield from _unknown(f"experiments[{number}].{section}", name, entries)
+                yield from _unknown(
+                    f"experiments[{number}].{section}", name, _known(study, section)
+                )
         seen: dict[str, str] = {}
         for name in entries:
             if (twin := seen.setdefault(name.casefold(), name)) != name:
                 yield f"{section}: '{name}' and '{twin}' differ only in letter case."
+    used = {
+        name for experiment in study.experiments for name in experiment.selectors or USUAL_SELECTORS
+    }
+    for name, (curve, count) in points_of(study.selectors).items():
+        if name in study.selectors and curve in used:
+            yield f"selectors: '{name}' already means '{curve}' with {count} bands. Rename it."
     for name in KEPT_NAMES & set(map(str.casefold, study.splits)):
         yield f"splits: the name '{name}' is kept for a folder of the results. Choose another."
     for name, entry in study.classifiers.items():
@@ -141,9 +160,11 @@ def _split_faults(study: Study, dataset: str, split: str) -> Iterator[str]:
 
 
 def _clustering_faults(study: Study, run: Run) -> Iterator[str]:
-    if "clustering" not in study.selectors[run.selector].tasks:
+    if "clustering" not in study.selection(run.selector).entry.tasks:
         free = [name for name, entry in study.selectors.items() if "clustering" in entry.tasks]
         yield f"the selector '{run.selector}' needs labels. For clustering, use {', '.join(free)}."
+    if traces_curve(study, run):
+        yield f"'{run.selector}' lists several `n_bands`, and a clustering takes one."
     if any(step.window_radius for step in study.preprocess[run.preprocess]):
         yield f"clustering makes its own spatial features, so it cannot follow '{run.preprocess}'."
     if study.is_scene(run.dataset) and len(study.members(run.dataset)) > 1:
@@ -156,8 +177,10 @@ def _clustering_faults(study: Study, run: Run) -> Iterator[str]:
 
 def _supervised_faults(study: Study, run: Run) -> Iterator[str]:
     yield from _split_faults(study, run.dataset, run.split)
-    if (task := study.task_of(run.dataset)) not in study.selectors[run.selector].tasks:
+    if (task := study.task_of(run.dataset)) not in study.selection(run.selector).entry.tasks:
         yield f"the selector '{run.selector}' cannot choose bands for {task}."
+    if traces_curve(study, run) and study.model_of(run.dataset, run.split, run.model).builds_on:
+        yield f"'{run.selector}' lists several `n_bands`, and '{run.model}' takes one."
     if fault := pipeline_fault(study, run.dataset, run.preprocess, run.model):
         yield fault
     entry = study.splits[run.split]

@@ -13,9 +13,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import PlainSerializer, PlainValidator, ValidationError, ValidationInfo
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+)
 
-from bandsift.config.fields import method_named
+from bandsift.config.fields import Count, File, Settings, method_named
 from bandsift.config.resolve import Resolved, modules_behind, resolve, users_classes
 from bandsift.errors import InputError
 from bandsift.files import write_text
@@ -25,7 +32,13 @@ from bandsift.methods.settings import explain
 
 MEMORY = Path(".snakemake/bandsift/methods")
 
+MOST_COUNTS = 100
+
 HashCode = Callable[[tuple[str, ...]], str]
+
+
+class _Curve(Settings):
+    n_bands: Annotated[list[Count], Field(min_length=1, max_length=MOST_COUNTS)]
 
 
 @dataclass(frozen=True)
@@ -57,7 +70,7 @@ class Entry:
     given: dict[str, Any]
     hash_code: HashCode | None = field(default=None, compare=False, repr=False)
 
-    # These four never import the estimator, so they can be asked of every entry.
+    # These never import the estimator, so they can be asked of every entry.
 
     @property
     def builds_on(self) -> str | None:
@@ -77,6 +90,24 @@ class Entry:
     def users_classes(self) -> list[str]:
         """The "module:Class" of each of the user's own estimators, which jobs may then load."""
         return users_classes(self.given)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """The band counts of a selector that traces a curve, ascending; else none."""
+        listed = self.given.get("n_bands")
+        if self.section != "selectors" or not isinstance(listed, list | tuple):
+            return []
+        return sorted(set(_Curve(n_bands=listed).n_bands))
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The settings that name a table of channels. A preset's name has no suffix."""
+        given = {key: self.given.get(key) for key in ("channels", "catalogue")}
+        return {
+            key: TypeAdapter(File).validate_python(name)
+            for key, name in given.items()
+            if isinstance(name, str) and Path(name).suffix
+        }
 
     def describe(self) -> dict[str, Any]:
         """What `build` makes the estimator from. Settings that were left out keep their default."""
@@ -103,6 +134,19 @@ class Entry:
     def tasks(self) -> set[str]:
         return set(self._resolved.tasks)
 
+    @property
+    def family(self) -> str:
+        return self._resolved.family
+
+    @property
+    def model_setting(self) -> str:
+        return self._resolved.model_setting
+
+    @property
+    def follows_model(self) -> bool:
+        """Whether this selector is left to choose for whatever model follows it."""
+        return bool(self.model_setting) and self.model_setting not in self.given
+
     def with_budget(self, max_evaluations: int | None) -> Self:
         """This entry with the limit, if it is a search that has none of its own."""
         if not max_evaluations or not self._resolved.takes_budget:
@@ -123,17 +167,18 @@ class Entry:
             raise InputError(f"{self.section}, method {self.method}: {explain(error)}") from None
 
     def _recall(self) -> Resolved:
+        given = self.given | ({"n_bands": self.counts[-1]} if self.counts else {})
         if self.hash_code is None:
-            return resolve(self.section, self.method, self.given)
+            return resolve(self.section, self.method, given)
         try:
             code = self.hash_code(modules_behind(self.section, self.method, self.given))
         except SyntaxError as error:
             raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from None
-        key = json.dumps([REGISTRY[self.section][self.method], self.given, code], default=str)
+        key = json.dumps([REGISTRY[self.section][self.method], given, code], default=str)
         memo = MEMORY / hashlib.sha256(key.encode()).hexdigest()
         with suppress(OSError, ValidationError):
             return Resolved.model_validate_json(memo.read_bytes())
-        resolved = resolve(self.section, self.method, self.given)
+        resolved = resolve(self.section, self.method, given)
         with suppress(OSError):  # It only saves time.
             write_text(memo, resolved.model_dump_json())
         return resolved

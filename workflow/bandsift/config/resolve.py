@@ -30,6 +30,8 @@ class Resolved(BaseModel):
     uses_gpu: bool
     tasks: list[str]
     takes_budget: bool
+    family: str
+    model_setting: str
 
 
 def users_classes(given: Mapping[str, Any]) -> list[str]:
@@ -84,6 +86,8 @@ def resolve(section: str, method: str, given: Mapping[str, Any]) -> Resolved:
         uses_gpu=getattr(estimator, "device", "cpu") != "cpu",
         tasks=sorted(getattr(estimator, "tasks", declared.tasks)),
         takes_budget="max_evaluations" in keys,
+        family=declared.family,
+        model_setting=declared.model_setting,
     )
     # Through JSON, so that the first answer is just what the remembered one will be.
     return Resolved.model_validate_json(resolved.model_dump_json())

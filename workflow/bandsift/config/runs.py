@@ -1,5 +1,7 @@
 """From a study's grids to the divisions of the samples that its jobs work on."""
 
+from collections.abc import Iterable
+
 from bandsift.config.datasets import CrossValidation
 from bandsift.config.study import Run, Study
 from bandsift.errors import InputError
@@ -21,6 +23,20 @@ def supervised_runs(study: Study, dataset: str) -> list[Run]:
     return [run for run in study.runs() if run.dataset == dataset and run.split in study.splits]
 
 
+def traces_curve(study: Study, run: Run) -> bool:
+    return run.selector in study.selectors and bool(study.selectors[run.selector].counts)
+
+
+def runs_of(study: Study, runs: Iterable[Run], pipeline: str) -> list[Run]:
+    """Those of this pipeline. If it is a point of a curve, it is run in full in the curve's place."""
+    preprocess, selector, model = pipeline.split("/")
+    names = {selector, study.selection(selector).name}
+    own = (
+        r for r in runs if (r.preprocess, r.model) == (preprocess, model) and r.selector in names
+    )
+    return list(dict.fromkeys(run._replace(selector=selector) for run in own))
+
+
 def leading_split(study: Study, dataset: str) -> str:
     splits = dict.fromkeys(run.split for run in supervised_runs(study, dataset))
     if not splits:
@@ -33,13 +49,15 @@ def candidates(study: Study, dataset: str) -> list[Run]:
     """The leading split's runs of the pipelines that may be exported."""
     lead, named = leading_split(study, dataset), study.export.get(dataset)
     runs = [run for run in supervised_runs(study, dataset) if run.split == lead]
-    return [fold for run in runs if named in (None, run.pipeline) for fold in folds_of(study, run)]
+    runs = runs_of(study, runs, named) if named else runs
+    return [fold for run in runs for fold in folds_of(study, run)]
 
 
 def inner_runs(study: Study, dataset: str) -> list[Run]:
     """A dataset's own test labels choose nothing, so its pipelines meet in a cross-validation."""
     runs = {run.pipeline: run for run in candidates(study, dataset)}
-    if len(runs) < 2 or study.splits[leading_split(study, dataset)].method != "given":
+    has_choice = len(runs) > 1 or any(traces_curve(study, run) for run in runs.values())
+    if not has_choice or study.splits[leading_split(study, dataset)].method != "given":
         return []
     inner = (run._replace(split="cv", repeat="1") for run in runs.values())
     return [fold for run in inner for fold in folds_of(study, run)]
@@ -49,4 +67,4 @@ def calibrating_runs(study: Study, dataset: str, pipeline: str) -> list[Run]:
     """The runs whose held-out errors calibrate this pipeline's intervals or confidence."""
     lead = leading_split(study, dataset)
     runs = (run for run in supervised_runs(study, dataset) if run.split == lead)
-    return [fold for run in runs if run.pipeline == pipeline for fold in folds_of(study, run)]
+    return [fold for run in runs_of(study, runs, pipeline) for fold in folds_of(study, run)]

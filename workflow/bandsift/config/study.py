@@ -27,9 +27,11 @@ from bandsift.config.methods import (
     Selector,
     Step,
 )
+from bandsift.config.selectors import Selection, find_selection
 from bandsift.datasets.public import BUNDLED
 from bandsift.errors import InputError, look_up
 from bandsift.io.catalog import read_catalog
+from bandsift.methods.names import with_family
 from bandsift.tasks.registry import TASKS
 
 SECTIONS = (
@@ -45,7 +47,7 @@ FINAL = "final"
 SCENE_TRAIN_SHARE = 0.3
 USUAL_TRAIN_SHARE = 0.7
 USUAL_REPEATS = 3
-USUAL_SELECTORS = ("all", "even", "floating")
+USUAL_SELECTORS = ("all", "filters", "spaced")
 USUAL_MODELS = {"classification": ["auto", "plsda"], "regression": ["auto", "plsr"]}
 
 
@@ -113,6 +115,14 @@ class Budgets(Settings):
     tuning: Count | None = None
 
 
+class Tolerance(Settings):
+    """What a pipeline with fewer bands may lose against the best. All that apply must hold."""
+
+    standard_errors: Annotated[float, Field(ge=0)]
+    points: Annotated[float, Field(ge=0, le=100)]
+    error_share: Annotated[float, Field(ge=0)]
+
+
 class Prediction(Settings):
     dataset: str
     input: File
@@ -146,6 +156,7 @@ class Study(Settings):
     detectors: dict[Name, Detector]
     outliers: Outliers
     unknown: Rate
+    tolerance: Tolerance
     max_evaluations: Budgets = Budgets()
     embeddings: Several[Annotated[str, one_of(["pca", "tsne", "umap"])]]
     maps: Annotated[str, one_of(["recommended", "all"])]
@@ -205,6 +216,28 @@ class Study(Settings):
         section = TASKS[self.task_of(dataset, split)].section
         return look_up(getattr(self, section), model, f"entry of `{section}`")
 
+    def selection(self, folder: str) -> Selection:
+        return find_selection(self.selectors, folder)
+
+    def selection_run(self, run: Run) -> Run:
+        """The run, with the folder of the selection that was made for its kind of model."""
+        selection = self.selection(run.selector)
+        if not selection.entry.follows_model:
+            return run
+        family = self.trained_as(run.dataset, run.split, run.model).family
+        is_first = family == self.first_family(run.dataset, selection.name)
+        return run if is_first else run._replace(selector=with_family(run.selector, family))
+
+    def first_family(self, dataset: str, selector: str) -> str:
+        """The kind of the first model that follows the selector."""
+        run = self._first_runs.get((dataset, selector))
+        return self.trained_as(dataset, run.split, run.model).family if run else "auto"
+
+    @cached_property
+    def _first_runs(self) -> dict[tuple[str, str], Run]:
+        names = {name: self.selection(name).name for name in {run.selector for run in self._runs}}
+        return {(run.dataset, names[run.selector]): run for run in reversed(self._runs)}
+
     def trained_as(self, dataset: str, split: str, model: str) -> Entry:
         """The entry that does the training: for tuned heads, their network."""
         entry = self.model_of(dataset, split, model)
@@ -252,7 +285,11 @@ class Study(Settings):
                 for split in splits:
                     repeats = map(str, range(1, self._repeats(experiment, dataset, split) + 1))
                     for combination in product(repeats, *pipelines):
-                        runs[Run(dataset, split, *combination)] = None
+                        run = Run(dataset, split, *combination)
+                        # Unless selectors are named, one model is enough to trace the curves.
+                        is_extra = run.model != pipelines[-1][0] and run.selector != "all"
+                        if experiment.selectors or not is_extra:
+                            runs[run] = None
                         if len(runs) > MAX_RUNS:
                             raise InputError(f"experiments: the grids hold over {MAX_RUNS:,} runs.")
         return list(runs)

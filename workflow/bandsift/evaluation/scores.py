@@ -1,5 +1,6 @@
 """Scores of pooled predictions: intervals, paired differences and the headline."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,27 @@ class Headline(NamedTuple):
     control: float
     useful: bool
     uncorrected: float
+
+
+class Frugality(NamedTuple):
+    """Prefer the fewest bands that lose no more than all of these against the best pipeline.
+
+    `standard_errors` are those of the paired difference. `points` applies to an accuracy, and
+    `error_share` to an RMSE.
+    """
+
+    n_bands: Sequence[float]
+    standard_errors: float
+    points: float
+    error_share: float
+
+    def choose(self, losses: NDArray, errors: NDArray, metric: str) -> NDArray[np.intp]:
+        """A pipeline for each row of `losses`. `errors` has the standard error of each pair."""
+        best, least = losses.argmin(axis=1), losses.min(axis=1, keepdims=True)
+        most = self.error_share * least if metric == "rmse" else self.points / 100
+        allowed = np.minimum(self.standard_errors * errors[best], most)
+        counts = np.where(losses <= least + allowed + 1e-12 * least, self.n_bands, np.inf)
+        return np.where(counts == counts.min(axis=1, keepdims=True), losses, np.inf).argmin(axis=1)
 
 
 def estimate_score(pooled: Pooled, metric: str, pipeline: int = 0) -> Estimate:
@@ -98,11 +120,14 @@ def control_score(pooled: Pooled, metric: str) -> float:
     return float(quantities.leave_groups_out(pooled.truth, mean, pooled.groups)[metric][0])
 
 
-def headline(pooled: Pooled, metric: str, seed: int = 0) -> Headline:
-    """Choose the best pipeline, the first among equals, and take its luck out of its score.
+def headline(
+    pooled: Pooled, metric: str, seed: int = 0, frugality: Frugality | None = None
+) -> Headline:
+    """Choose a pipeline, and take its luck out of its score.
 
-    This is the bootstrap bias correction of Tsamardinos, Greasidou and Borboudakis (2018), over
-    groups: each resample chooses a pipeline, and the groups that it left out judge the choice.
+    Without `frugality` it is the best, and the first among equals. The luck is the bootstrap bias
+    correction of Tsamardinos, Greasidou and Borboudakis (2018), over groups: each resample chooses
+    a pipeline, and the groups that it left out judge the choice.
     """
     _check(metric, HEADLINE_METRICS)
     random = np.random.default_rng(seed)
@@ -119,13 +144,18 @@ def headline(pooled: Pooled, metric: str, seed: int = 0) -> Headline:
         means = np.einsum("dsp,ds->dp", np.tensordot(weights, losses, 1), scale)
         return np.sqrt(means) if metric == "rmse" else means.round(12)
 
-    winner = int(loss(np.ones((1, n_bundles))).argmin())
     drawn = random.multinomial(n_bundles, np.full(n_bundles, 1 / n_bundles), DRAWS)
     drawn = drawn[(drawn == 0).any(axis=1)].astype(np.float64)
-    luck = 0.0
+    # The first row is the real choice, and the others are the resamples'.
+    seen = loss(np.vstack([np.ones(n_bundles), drawn]))
+    choices = seen.argmin(axis=1)
+    if frugality:
+        errors = np.array([(seen - own[:, None]).std(axis=0) for own in seen.T])
+        choices = frugality.choose(seen, errors, metric)
+    winner, luck = int(choices[0]), 0.0
     if len(drawn):
         judged = loss((drawn == 0).astype(np.float64))
-        chosen = judged[np.arange(len(drawn)), loss(drawn).argmin(axis=1)]
+        chosen = judged[np.arange(len(drawn)), choices[1:]]
         # Measured against the winner on the same groups, so that one pipeline has no correction.
         luck = max(0.0, float(np.mean(chosen - judged[:, winner])))
 

@@ -10,6 +10,9 @@ CLUSTERING = frozenset({"clustering"})
 AUTHENTICATION = frozenset({"authentication"})
 EVERY_TASK = CLASSIFICATION | REGRESSION | CLUSTERING | AUTHENTICATION
 
+# The kinds of model for which a selector can choose.
+FAMILIES = ("auto", "linear", "knn", "svm")
+
 Cost = Literal["quick", "search", "network"]
 
 
@@ -45,6 +48,10 @@ class Method:
         Settings that a config cannot give.
     fixed : mapping
         Settings that always have this value in a study.
+    family : one of `FAMILIES`
+        For a model, the kind that selectors should choose for.
+    model_setting : str
+        For a selector, the setting that takes the family of the model that follows.
     """
 
     name: str
@@ -56,6 +63,8 @@ class Method:
     required: tuple[str, ...] = ()
     python_only: tuple[str, ...] = ()
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    family: str = "auto"
+    model_setting: str = ""
 
 
 def search_records(tried: str, best: str = "best fitness so far") -> dict[str, Record]:

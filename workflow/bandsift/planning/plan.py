@@ -1,13 +1,14 @@
 """The study as files: which results are wanted, and which others each is made from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from bandsift.config.runs import calibrating_runs, folds_of
+from bandsift.config.runs import calibrating_runs, folds_of, runs_of, traces_curve
 from bandsift.config.study import FINAL, Run, Study
 from bandsift.errors import InputError
 from bandsift.io.kinds import is_table
+from bandsift.methods.names import point_name
 from bandsift.planning.sources import Sources
 from bandsift.tasks.registry import TASKS
 
@@ -46,6 +47,20 @@ class Plan:
             if task in (None, self.study.task_of(name, run.split))
             and all(getattr(run, key) == value for key, value in fixed.items())
         ]
+
+    def modelled(self, dataset: str, task: str | None, pipelines: Sequence[str]) -> list[Run]:
+        """The runs that keep their models: all but the curves, and these points of those.
+
+        A split with nothing else has the first point of its first curve.
+        """
+        runs = self.select(dataset, task)
+        kept = [run for run in runs if not traces_curve(self.study, run)]
+        kept += [run for name in pipelines if name for run in runs_of(self.study, runs, name)]
+        for split in sorted({run.split for run in runs} - {run.split for run in kept}):
+            own = [run for run in runs if run.split == split]
+            first = point_name(own[0].selector, self.study.selectors[own[0].selector].counts[0])
+            kept += runs_of(self.study, own, own[0]._replace(selector=first).pipeline)
+        return list(dict.fromkeys(kept))
 
     def files(self, pattern: Pattern, **fixed: str) -> list[str]:
         """The distinct files of this pattern, over the runs that match `fixed`."""

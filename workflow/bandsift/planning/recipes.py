@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from bandsift.config.consistency import pipeline_fault
+from bandsift.config.methods import Entry
 from bandsift.config.runs import candidates, leading_split
 from bandsift.config.study import FINAL
 from bandsift.errors import InputError, look_up
@@ -69,15 +70,26 @@ class Recipes:
             return self._with_scenes(recipe, dataset)
         return recipe
 
-    def select_bands(self, repeat: str, selector: str, **_: str) -> Recipe:
-        return self._method("selectors", selector, repeat, self.study.max_evaluations.selection)
+    def select_bands(self, dataset: str, repeat: str, selector: str, **_: str) -> Recipe:
+        selection = self.study.selection(selector)
+        if selection.count:
+            return Recipe(f"selectors.{selector}", {"count": selection.count})
+        family = selection.family or self.study.first_family(dataset, selection.name)
+        entry = selection.for_family(family).with_budget(self.study.max_evaluations.selection)
+        recipe = self._method(f"selectors.{selection.name}", entry, repeat)
+        extras = {"counts": entry.counts, "files": entry.files}
+        sources = self.plan.sources.recipe(recipe.entry, entry.files).sources
+        settings = recipe.settings | {key: value for key, value in extras.items() if value}
+        return replace(recipe, settings=settings, sources=sources)
 
     def fit_model(
         self, dataset: str, split: str, repeat: str, preprocess: str, selector: str, model: str
     ) -> Recipe:
         task = TASKS[self.study.task_of(dataset, split)]
         budget = None if task.folder else self.study.max_evaluations.tuning
-        recipe = self._with_task(self._method(task.section, model, repeat, budget), dataset, split)
+        entry = self.study.model_of(dataset, split, model).with_budget(budget)
+        recipe = self._method(f"{task.section}.{model}", entry, repeat)
+        recipe = self._with_task(recipe, dataset, split)
         if task.folder:
             return self._with_scenes(recipe, dataset) if self.study.is_scene(dataset) else recipe
         look_up(self.study.preprocess, preprocess, "entry of `preprocess`")
@@ -98,8 +110,19 @@ class Recipes:
             "named": self.study.export.get(dataset),
             "metric": self.study.metric_of(dataset),
             "seed": self._seed("0"),
+            "tolerance": self.study.tolerance.model_dump(),
         }
         return Recipe("experiments", settings)
+
+    def specify_sensor(self, dataset: str, preprocess: str, model: str, **_: str) -> Recipe:
+        settings = {
+            "metric": self.study.metric_of(dataset),
+            "seed": self._seed("0"),
+            "tolerance": self.study.tolerance.model_dump(),
+        }
+        recipe = Recipe("tolerance", settings)
+        has_window = self.study.window_radius(dataset, preprocess, model)
+        return self._with_scenes(recipe, dataset) if has_window else recipe
 
     def export_model(self, dataset: str, split: str, **pipeline: str) -> Recipe:
         entry = self.study.datasets[self.study.members(dataset)[0]]
@@ -145,11 +168,12 @@ class Recipes:
         settings: dict[str, Any] = {"runs": self.plan.select(dataset), "outlines": outlines}
         files: tuple[str, ...] = REPORT_FILES
         if any(not TASKS[task].folder for task in tasks):
+            settings["tolerance"] = self.study.tolerance.model_dump()
             settings["lead"] = leading_split(self.study, dataset)
             settings["probability_sample"] = getattr(
                 self.study.datasets[dataset], "probability_sample", None
             )
-            files += ("answer.json", "model.skops")
+            files += ("answer.json", "model.skops", "best.skops", "sensor.skops")
             files += tuple(
                 f"map{end}" for end in self._map_files(dataset) if self.plan.is_one_scene(dataset)
             )
@@ -168,11 +192,9 @@ class Recipes:
     def _seed(self, repeat: str) -> int:
         return zlib.crc32(f"{self.study.seed}/{repeat}".encode())
 
-    def _method(self, section: str, name: str, repeat: str, budget: int | None) -> Recipe:
-        entry = look_up(getattr(self.study, section), name, f"entry of `{section}`")
-        entry = entry.with_budget(budget)
+    def _method(self, key: str, entry: Entry, repeat: str) -> Recipe:
         settings = {**entry.describe(), "seed": self._seed(repeat)}
-        return Recipe(f"{section}.{name}", settings, tuple(entry.modules()))
+        return Recipe(key, settings, tuple(entry.modules()))
 
     def _with_task(self, recipe: Recipe, dataset: str, split: str) -> Recipe:
         task = TASKS[self.study.task_of(dataset, split)].code

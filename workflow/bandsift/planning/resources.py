@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bandsift.config.study import FINAL
+from bandsift.config.runs import traces_curve
+from bandsift.config.study import FINAL, Run
 from bandsift.io.formats.companions import files_of, format_of
 from bandsift.io.instruments.listing import is_collection
 from bandsift.jobs.job import Job
@@ -43,7 +44,9 @@ NEEDS = {
     "quick": Needs(1500, 10, 10, 0.2, 10),
     "search": Needs(2000, 20, 60, 4, 30),
     "network": Needs(4000, 20, 240, 20, 60),
-    **dict.fromkeys(("write_report", "embed_samples"), Needs(2000, 10, 20, 0.2, 10)),
+    **dict.fromkeys(
+        ("write_report", "embed_samples", "specify_sensor"), Needs(2000, 10, 20, 0.2, 10)
+    ),
     **dict.fromkeys(
         ("map_scene", "map_own_scene", "predict_new_data"), Needs(1500, 10, 20, 0.2, 60)
     ),
@@ -58,10 +61,13 @@ class ResourceRequest:
         self._rule, names = job.stage.rpartition(".")[2], job.wildcards
         cost, self.uses_gpu = self._rule, False
         if self._rule == "select_bands":
-            cost = plan.study.selectors[names["selector"]].cost
+            selection = plan.study.selection(names["selector"])
+            cost = "quick" if selection.count else selection.entry.cost
         elif self._rule == "fit_model":
             entry = plan.study.trained_as(names["dataset"], names["split"], names["model"])
             cost, self.uses_gpu = entry.cost, entry.uses_gpu
+            if cost == "quick" and traces_curve(plan.study, Run(**names)):
+                cost = "search"
         self._needs = NEEDS.get(cost, NEEDS["quick"])
         folder = results / names.get("dataset", "")
         self._stored_mb = _megabytes([folder / "samples.nc", folder / "pixels.nc"])
@@ -102,8 +108,9 @@ class ResourceRequest:
         if self._rule == "extract_tray":
             place = list(self._plan.sources.trays[names["dataset"]]).index(names["tray"])
             return f"trays.{names['dataset']}.{place // TRAYS_A_GROUP}"
-        # The chosen pipeline's refit is planned in mid-run, too late to join a running group.
-        if self._needs is not NEEDS["quick"] or names["split"] == FINAL:
+        # Refits and a curve's chosen points are planned in mid-run, too late to join a group.
+        is_point = "selector" in names and self._plan.study.selection(names["selector"]).count
+        if self._needs is not NEEDS["quick"] or names["split"] == FINAL or is_point:
             return None
         batch = (int(names["repeat"].partition("-")[0]) - 1) // REPEATS_A_GROUP
         repeats = f"{names['dataset']}.{names['split']}.{batch}"

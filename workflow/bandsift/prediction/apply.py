@@ -22,7 +22,8 @@ from bandsift.io.trays.folders import files_behind, list_scans
 from bandsift.io.trays.listing import name_scans
 from bandsift.no_data import is_complete
 from bandsift.prediction.answers import Outcome, writer_for
-from bandsift.prediction.bands import plan_bands
+from bandsift.prediction.bands import BandPlan
+from bandsift.prediction.channels import plan_input
 from bandsift.prediction.drift import DriftWatch
 from bandsift.prediction.model import Model, load_model
 from bandsift.prediction.outputs import check_output, is_map, overlays_beside
@@ -96,7 +97,7 @@ def predict_file(
 
             table = load_table(source, sample=False, **reading)
             job.label_rows(table.spectra, table.columns, source, output)
-            job.writer.outcome.warnings = [*model.about.warnings, *table.spectra.attrs["cautions"]]
+            job.writer.outcome.warnings += table.spectra.attrs["cautions"]
         else:
             from bandsift.prediction.trays import label_trays
 
@@ -146,7 +147,7 @@ class Prediction:
 
     def map_cube(self, cube: xr.DataArray, output: Path, strip_rows: int | None) -> None:
         about, source = self.model.about, cube.attrs["source"]
-        bands = plan_bands(about, cube, self.resample)
+        bands = self._plan(cube)
         cube = cube.isel(band=bands.indices)
 
         def spectra_in(values: NDArray) -> NDArray:
@@ -182,7 +183,7 @@ class Prediction:
     def answer(self, data: xr.DataArray, source: object) -> pd.DataFrame:
         """A row for each spectrum that has data, indexed by its position."""
         about = self.model.about
-        bands = plan_bands(about, data.assign_attrs(source=str(source)), self.resample)
+        bands = self._plan(data.assign_attrs(source=str(source)))
         values = data.values[:, bands.indices]
         valid = is_complete(values)
         if not valid.any():
@@ -204,6 +205,12 @@ class Prediction:
         if warning := outcome.drift.describe(source, in_nm) if outcome.drift else "":
             outcome.warnings.append(warning)
         return warning
+
+    def _plan(self, data: xr.DataArray) -> BandPlan:
+        plan, warnings = plan_input(self.model, data, self.resample), self.writer.outcome.warnings
+        if plan.caution and plan.caution not in warnings:
+            warnings.append(plan.caution)
+        return plan
 
     def _judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
         self.watch.add(spectra)

@@ -22,15 +22,20 @@ class BandPlan:
 
     indices: NDArray[np.intp]
     weights: NDArray[np.float64] | None = None
+    caution: str = ""
 
     def convert(self, spectra: NDArray) -> NDArray:
         """From spectra `(n, read bands)` to the model's bands."""
         return spectra if self.weights is None else spectra @ self.weights
 
 
+def good_bands(data: xr.DataArray) -> NDArray[np.intp]:
+    return np.flatnonzero(data.coords.get("good", np.ones(data.sizes["band"])))
+
+
 def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPlan:
     source = data.attrs.get("source", "The data")
-    good = np.flatnonzero(data.coords.get("good", np.ones(data.sizes["band"])))
+    good = good_bands(data)
     by_number = data.indexes["band"][good].get_indexer(about.bands)
     if about.wavelengths is None or "wavelength" not in data.coords:
         if data.sizes["band"] != about.file_bands:
@@ -60,14 +65,14 @@ def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPl
     if not resample or len(offered) < 2:
         raise InputError(
             f"{source} lacks {(found < 0).sum()} of the model's {len(wanted)} wavelengths, or "
-            f"lists them as bad: {_some(wanted[found < 0])}. If it comes from another sensor, ask "
+            f"lists them as bad: {list_some(wanted[found < 0])}. If it comes from another sensor, ask "
             "for resampling (--resample), and expect a lower accuracy."
         )
     weights = _interpolate(np.where(found < 0, wanted, offered[found]), offered)
     if (unreachable := ~weights.any(axis=0)).any():
         raise InputError(
             f"{source} covers {offered[0]:g} to {offered[-1]:g} nm and has no bands near "
-            f"{_some(wanted[unreachable])}, which the model needs. Train again without that "
+            f"{list_some(wanted[unreachable])}, which the model needs. Train again without that "
             "range, using the `drop` preprocessing step."
         )
     used = weights.any(axis=1)
@@ -96,5 +101,5 @@ def _interpolate(wanted: NDArray, offered: NDArray) -> NDArray[np.float64]:
     return weights
 
 
-def _some(wavelengths: NDArray) -> str:
+def list_some(wavelengths: NDArray) -> str:
     return ", ".join(f"{w:g}" for w in wavelengths[:5]) + ", …" * (len(wavelengths) > 5) + " nm"

@@ -26,11 +26,14 @@ from bandsift.novelty.left_out import LeftOut
 from bandsift.prediction.archive import DESCRIPTION
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.prediction.storage import dump_estimators, load_estimators
+from bandsift.preprocessing.chain import Chain
 from bandsift.report.colours import name_unknown
 from bandsift.surroundings import Surroundings
 
 FORMAT_VERSION = 2
-PARTS = ("chain", "features", "response", "model", "detector", "drift", "transfer")
+# In the order of `Pipeline`'s arguments. Earlier formats lack the later ones.
+LATER_PARTS = ("detector", "drift", "transfer", "correction", "passbands")
+PARTS = ("chain", "features", "response", "model", *LATER_PARTS)
 FORMAT_1_PARTS = ("chain", "features", "selected", "classifier")
 MAX_UNPACKED_BYTES = 8 * 2**30
 
@@ -55,7 +58,10 @@ class TransferDescription(BaseModel):
 
 
 class Description(BaseModel):
-    """What a model was trained on, and what it needs. Lists run over the needed raw bands."""
+    """What a model was trained on, and what it needs.
+
+    Lists run over the needed raw bands; `lowest` and `highest` over the `channels`, if it has any.
+    """
 
     format_version: int = FORMAT_VERSION
     versions: dict[str, str]
@@ -69,6 +75,9 @@ class Description(BaseModel):
     bands: list[int]
     file_bands: int
     wavelengths: list[float] | None
+    widths: list[float] | None = None  # as stated or, failing that, the steps between the bands
+    widths_are_stated: bool = False
+    channels: list[tuple[float, float]] | None = None  # a sensor's centres and widths
     lowest: list[float]
     highest: list[float]
     # Only a model without a detector has this: the range of a sample's mean magnitude.
@@ -151,7 +160,7 @@ def load_model(path: str | Path, trusted: Iterable[str] = ()) -> Model:
         about = _read_description(file)
         file.seek(0)
         parts = load_estimators(file.read(), trusted)
-        parts = dict.fromkeys(("detector", "drift", "transfer")) | parts
+        parts = dict.fromkeys(LATER_PARTS) | parts
         names = FORMAT_1_PARTS if about.format_version == 1 else PARTS
         model = Model(about, Pipeline(*(parts[name] for name in names)))
         check_model(model)
@@ -169,10 +178,13 @@ def check_model(model: Model) -> None:
     about, pipeline = model
     features = pipeline.features
     columns = pipeline.chain.sources_ if features is None else features.get_feature_names_out()
-    per_band = about.bands, about.lowest, about.highest, about.wavelengths or about.bands
+    per_band = about.bands, about.widths or about.bands, about.wavelengths or about.bands
     if (
         pipeline.response.n_features_in_ != len(columns)
         or {*map(len, per_band)} != {pipeline.needed.sum()}
+        or {len(about.lowest), len(about.highest)} != {pipeline.n_measured}
+        or (pipeline.is_sensor and pipeline.passbands.T.tolist() != [*map(list, about.channels or ())])
+        or not _takes(pipeline.correction, Chain, pipeline.response.n_channels_)
         or is_regressor(pipeline.model) != bool(about.quantity)
         or not _is_screened(model)
         or not _takes(pipeline.drift, DriftCheck, len(about.lowest))

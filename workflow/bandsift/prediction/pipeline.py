@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandsift.preprocessing.chain import Chain
 from bandsift.selection.response import Response
 from bandsift.surroundings import Surroundings
 
@@ -13,9 +14,12 @@ from bandsift.surroundings import Surroundings
 class Pipeline:
     """Preprocessing, spatial features (or None), the selector's response and a model, all fitted.
 
-    `response` is whatever `Response.of` takes. Spectra and surroundings are given in the `needed`
-    bands only, so that nothing else is read. A saved pipeline's `detector` and `drift` check
-    take the same spectra. All but that check see them through the `transfer`, if there is one.
+    `response` is whatever `Response.of` takes. `passbands` has the channels' centres above their
+    widths, if they have any, and `correction` is preprocessing that acts on the channels.
+
+    Only the `needed` bands are read, and `sense` turns them into what a sensor measures. That is
+    the input of every method but `classify`, and of a saved pipeline's `detector` and `drift`
+    check. All but that check see it through the `transfer`, if there is one.
     """
 
     def __init__(
@@ -27,6 +31,8 @@ class Pipeline:
         detector: Any = None,
         drift: Any = None,
         transfer: Any = None,
+        correction: Any = None,
+        passbands: Any = None,
     ) -> None:
         self.chain = chain
         self.features = features
@@ -35,6 +41,8 @@ class Pipeline:
         self.detector = detector
         self.drift = drift
         self.transfer = transfer
+        self.correction = correction
+        self.passbands = passbands
 
     @property
     def classifier(self) -> Any:
@@ -48,8 +56,27 @@ class Pipeline:
 
     @cached_property
     def needed(self) -> NDArray[np.bool_]:
-        """Which of the raw bands a sensor must measure."""
+        """Which of the raw bands are read from a whole spectrum."""
         return self.chain.needed_bands(self._preprocessed_in_use)
+
+    @cached_property
+    def is_sensor(self) -> bool:
+        """Whether filters could measure the channels, so that no spectrum is needed."""
+        is_plain = all(step.acts_on == "axis" for step in self.chain.steps_)
+        return is_plain and self.features is None and self.passbands is not None
+
+    @property
+    def n_measured(self) -> int:
+        """How many values a sensor must measure."""
+        return self.response.n_channels_ if self.is_sensor else int(self.needed.sum())
+
+    def sense(self, spectra: NDArray) -> NDArray:
+        """Those values, from spectra in the `needed` bands."""
+        return spectra @ self._sensor_weights if self.is_sensor else spectra
+
+    @cached_property
+    def _sensor_weights(self) -> NDArray[np.float64]:
+        return self.response.response_[:, self.selected].T
 
     @property
     def radius(self) -> int:
@@ -59,18 +86,19 @@ class Pipeline:
     def classify(
         self, spectra: NDArray, surroundings: Surroundings | None = None
     ) -> tuple[NDArray, NDArray]:
-        """Class codes and confidences. `surroundings` are required if `radius` is above 0."""
-        return self.model.classify(
-            self.measure(spectra, surroundings), **self.context(surroundings)
-        )
+        """Class codes and confidences, from the `needed` bands.
+
+        `surroundings` are required if `radius` is above 0.
+        """
+        return self.answer(self.sense(spectra), surroundings and surroundings.through(self.sense))
 
     def answer(
         self, spectra: NDArray, surroundings: Surroundings | None = None
     ) -> tuple[NDArray, NDArray]:
-        """As `classify`, for any model. A regressor gives values, each with a confidence of 1."""
-        if hasattr(self.model, "classify"):
-            return self.classify(spectra, surroundings)
+        """Class codes and confidences; from a regressor, values with a confidence of 1."""
         channels = self.measure(spectra, surroundings)
+        if hasattr(self.model, "classify"):
+            return self.model.classify(channels, **self.context(surroundings))
         values = self.model.predict(channels, **self.context(surroundings))
         return self.transfer.adjust(values) if self.transfer else values, np.ones(len(values))
 
@@ -80,12 +108,18 @@ class Pipeline:
 
     def measure(self, spectra: NDArray, surroundings: Surroundings | None = None) -> NDArray:
         """The channels `(n, channels)` that the model sees. Features need `surroundings`."""
+        if self.is_sensor:
+            return self.correct(np.asarray(self.as_trained(spectra), dtype=np.float64))
         columns = self.preprocess(spectra)
         if self._uses_features:
             assert surroundings is not None
             around = surroundings.through(self.preprocess)
             columns = self.features.transform(columns, surroundings=around)[:, self.selected]
-        return self.response.combine(columns)
+        return self.correct(self.response.combine(columns))
+
+    def correct(self, channels: NDArray) -> NDArray:
+        is_idle = self.correction is None or not len(channels)
+        return channels if is_idle else self.correction.transform(channels)
 
     def context(self, surroundings: Surroundings | None) -> dict[str, Surroundings]:
         """The keyword arguments that show the model its window, if it has one."""

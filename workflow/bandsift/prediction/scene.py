@@ -28,16 +28,16 @@ def classify_scene(
     pipeline: Pipeline,
     scene: Any,
     *,
-    convert: Callable[[NDArray], NDArray] = np.asarray,
+    convert: Callable[[NDArray], NDArray] | None = None,
     step: int = 1,
     strip_rows: int | None = None,
 ) -> Iterator[Strip]:
     """Classify every `step`-th row and column of an array or lazy cube `(y, x, band)`.
 
-    `convert` takes the scene's spectra to the bands that the pipeline needs.
+    `convert` takes the scene's spectra to the pipeline's input, if they are not its `needed` bands.
     """
     height, width, bands = scene.shape
-    radius = pipeline.radius
+    radius, convert = pipeline.radius, convert or pipeline.sense
     # Preprocessing works on whole spectra, so it is they that must fit in memory.
     columns = len(pipeline.needed) if pipeline.chain.steps_ else bands
     strip_rows = strip_rows or max(STRIP_VALUES // (width * max(columns, 32)), 8 * radius, 1)

@@ -33,6 +33,7 @@ class Absorbance(Step):
     full_scale_ : float
     """
 
+    acts_on = "values"
     declaration = Method("absorbance", "conversion to absorbance, log(1/R)", EVERY_TASK)
     stored_state = {"full_scale_": floats(positive=True)}
 

@@ -1,6 +1,6 @@
 """What every preprocessing step shares."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +35,9 @@ class Step(TransformerMixin, BaseEstimator):
     """
 
     wavelengths: ArrayLike | None = None
+    # What the step needs: neighbouring bands, any few channels, each value alone, or only the axis.
+    acts_on: ClassVar[Literal["spectrum", "channels", "values", "axis"]] = "spectrum"
+    fewest_channels: ClassVar[int] = 1
 
     stored_state = {
         "n_features_in_": count("bands"),

@@ -81,3 +81,16 @@ class Chain(Step):
         for step in reversed(self.steps_):
             outputs = step.needed_bands(outputs)
         return outputs
+
+
+def split_at_channels(steps: Sequence[Step]) -> tuple[list[Step], list[Step]]:
+    """The steps that need the spectrum, and those that can act on a few channels instead.
+
+    A step on single values moves only if no step that stays would have used its result.
+    """
+    all_can_wait = all(step.acts_on != "spectrum" for step in steps)
+    moves = ("channels", "values") if all_can_wait else ("channels",)
+    return (
+        [step for step in steps if step.acts_on not in moves],
+        [step for step in steps if step.acts_on in moves],
+    )

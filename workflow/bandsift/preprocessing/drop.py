@@ -45,6 +45,7 @@ class DropRanges(Step):
         Needed unless a `Chain` supplies them.
     """
 
+    acts_on = "axis"
     declaration = Method("drop", "removal of wavelength ranges", EVERY_TASK, required=("ranges",))
 
     def __init__(

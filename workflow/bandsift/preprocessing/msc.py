@@ -25,6 +25,8 @@ class MSC(Step):
     reference_ : ndarray of shape (bands,)
     """
 
+    acts_on = "channels"
+    fewest_channels = 3
     declaration = Method("msc", "multiplicative scatter correction", EVERY_TASK)
     stored_state = {"reference_": floats("bands")}
 

@@ -11,6 +11,8 @@ from bandsift.preprocessing.centre import centre_spectra
 class SNV(Step):
     """(x − mean(x)) / sd(x) over each whole spectrum. A flat spectrum becomes zeros."""
 
+    acts_on = "channels"
+    fewest_channels = 3
     declaration = Method("snv", "the standard normal variate", EVERY_TASK)
 
     def _transform(self, spectra: Spectra, axis: Axis) -> Spectra:

@@ -53,6 +53,7 @@ class PLSR(Regressor):
             "rmsecv_": Record("rmsecv", "RMSE on the inner folds", ("component",)),
             "coef_": Record("coefficient", "regression coefficient", ("channel",)),
         },
+        family="linear",
     )
     stored_state = {"coef_": floats("bands"), "intercept_": floats()}
 

@@ -10,6 +10,7 @@ from bandsift.evaluation.controls import guess_rate
 from bandsift.evaluation.held_out import counts_specimens, held_out_values
 from bandsift.model_selection.splits import Role
 from bandsift.report.band_lists import describe_numbering, list_bands
+from bandsift.report.channels import is_sensor
 from bandsift.report.findings import Findings, where
 
 # A table's other columns may restate the class, so only those that name an occasion are checked.
@@ -64,7 +65,7 @@ def _constant_bands(findings: Findings) -> Iterator[str]:
     samples = findings.samples
     spectra = samples.spectra.values
     idle = findings.final_selection.needed.values & (spectra.min(axis=0) == spectra.max(axis=0))
-    if findings.is_useful and idle.any():
+    if findings.is_useful and idle.any() and not is_sensor(findings.final_selection):
         yield (
             "The exported model reads bands that have one value in every sample, and so tell it "
             f"nothing. They are, {describe_numbering(samples)}: {list_bands(samples, idle)}."

@@ -10,11 +10,12 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bandsift.evaluation.comparison import PIPELINE, Measure, grouped, tabulate_runs
+from bandsift.evaluation.comparison import PIPELINE, Measure, grouped, mean_of, tabulate_runs
 from bandsift.evaluation.held_out import pool_scores
 from bandsift.evaluation.pooled import Pooled
 from bandsift.evaluation.scores import compare_pipelines, estimate_score
 from bandsift.evaluation.uncertainty import Estimate
+from bandsift.methods.names import split_family
 from bandsift.report.figures.keys import ClassKey, Key, QuantityKey
 from bandsift.report.metrics import (
     FIT_METRICS,
@@ -38,6 +39,7 @@ class Findings:
     task: str
     measure: Measure
     lead: str
+    tolerance: dict[str, float]
     probability_sample: bool
     own_map: Path | None
     exported: Any  # the saved model's description
@@ -51,6 +53,10 @@ class Findings:
     selections: list[xr.Dataset]
     models: list[xr.Dataset]
     scores: list[xr.Dataset]
+    # The points of curves keep no model, unless they were run again among the above.
+    point_selections: list[xr.Dataset]
+    points: list[xr.Dataset]
+    specification: list[xr.Dataset]
     maps: list[xr.Dataset]
     embeddings: list[xr.Dataset]
 
@@ -138,7 +144,16 @@ class Findings:
 
     @property
     def recommended(self) -> Pipeline:
-        return tuple(self.choice.attrs["chosen"].split("/"))
+        return self.role("chosen")
+
+    def role(self, name: str) -> Pipeline:
+        """The `chosen` or `best` pipeline, or the `sensor`: the choice among few channels."""
+        return tuple(self.choice.attrs[name].split("/"))
+
+    def selection_of(self, model: xr.Dataset) -> xr.Dataset:
+        place = {key: model.attrs[key] for key in ("split", "repeat", "preprocess")}
+        selections = [self.final_selection, *self.selections]
+        return where(selections, selector=model.attrs["selection"], **place)[0]
 
     def featured(self, split: str) -> Pipeline:
         """The recommended pipeline or, where the split did not run it, the top-ranked one."""
@@ -170,7 +185,26 @@ class Findings:
         )
 
     def scores_of(self, split: str, pipeline: Pipeline) -> list[xr.Dataset]:
-        return self._scores[split, *pipeline]
+        return self._scores.get((split, *pipeline)) or self._points[split, *pipeline]
+
+    @cached_property
+    def _points(self) -> dict[tuple[str, ...], list[xr.Dataset]]:
+        return grouped(
+            (point for point in self.points if point.sizes["sample"]), "split", *PIPELINE
+        )
+
+    def band_counts(self, split: str) -> dict[Pipeline, float]:
+        """What a sensor must measure for each pipeline, the points of curves included."""
+        scores = (self._scores | self._points).items()
+        return {key[1:]: mean_of(own, "n_raw_bands") for key, own in scores if key[0] == split}
+
+    @cached_property
+    def selector_methods(self) -> dict[str, str]:
+        """The method behind each selector's name."""
+        return {
+            split_family(result.attrs["selector"])[0]: result.attrs["method_name"]
+            for result in (*self.selections, *self.point_selections)
+        }
 
     def names_of(self, codes: NDArray) -> NDArray:
         return self.samples.class_name.values[np.searchsorted(self.samples["class"].values, codes)]

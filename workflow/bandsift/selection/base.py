@@ -75,7 +75,13 @@ class Labelled:
 
     def subsample(self, limit: int | None, random_state: Seed) -> "Labelled":
         """At most `limit` samples, spread over the classes and groups."""
-        rows = cap_samples(self.classes, self.groups, limit, random_state)
+        return self._take(cap_samples(self.classes, self.groups, limit, random_state))
+
+    def shuffled(self, random: np.random.RandomState) -> "Labelled":
+        """In random order, so that tied distances favour no class of a sorted table."""
+        return self._take(random.permutation(len(self.classes)))
+
+    def _take(self, rows: NDArray[np.intp]) -> "Labelled":
         values = None if self.values is None else check_quantity(self.values[rows])
         groups = encode_groups(self.groups[rows], len(rows))
         return Labelled(self.spectra[rows], self.classes[rows], groups, values)
@@ -92,7 +98,7 @@ def is_quantity(y: NDArray, task: Task) -> bool:
     return not (are_few and (distinct % 1 == 0).all())
 
 
-class SupervisedSelector(BandSelector):
+class Supervised:
     """A selector that needs class labels or a quantity. Its `task` says which `y` is."""
 
     task: Task = "auto"
@@ -110,6 +116,10 @@ class SupervisedSelector(BandSelector):
         return Labelled(spectra, encode_classes(labels)[1], encode_groups(groups, len(labels)))
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.target_tags.required = True
         return tags
+
+
+class SupervisedSelector(Supervised, BandSelector):
+    """A supervised selector of single bands."""

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.selection.response import Response
@@ -10,14 +12,34 @@ from bandsift.stages.estimators import unpack
 from bandsift.stages.results import read
 
 
-def assemble(training: xr.Dataset, response: Response, model: object = None) -> Pipeline:
-    features = unpack(training.features) if "features" in training else None
-    return Pipeline(unpack(training.chain), features, response, model)
+def uncorrected(training: xr.Dataset) -> xr.Dataset:
+    """The training samples without the steps that can wait until the channels are measured."""
+    names = [name for name in ("spectra", "chain") if f"uncorrected_{name}" in training]
+    return training.assign({name: training[f"uncorrected_{name}"] for name in names})
+
+
+def seen_by(selection: xr.Dataset, training: xr.Dataset) -> xr.Dataset:
+    """The training samples from which this selection's channels are computed."""
+    return uncorrected(training) if "correction" in selection else training
+
+
+def assemble(training: xr.Dataset, selection: xr.Dataset, model: object = None) -> Pipeline:
+    features, correction = (
+        unpack(result[name]) if name in result else None
+        for result, name in ((training, "features"), (selection, "correction"))
+    )
+    chain = unpack(seen_by(selection, training).chain)
+    response, passbands = read_response(selection), passbands_of(selection)
+    return Pipeline(chain, features, response, model, correction=correction, passbands=passbands)
+
+
+def passbands_of(selection: xr.Dataset) -> NDArray | None:
+    return np.array([selection.centre, selection.width]) if "centre" in selection else None
 
 
 def load_pipeline(training: Path, selection: Path, model: Path) -> Pipeline:
-    parts = read(training, without=["spectra"]), read_response(read(selection))
-    return assemble(*parts, unpack(read(model)["model"]))
+    fitted = unpack(read(model)["model"])
+    return assemble(read(training, without=["spectra"]), read(selection), fitted)
 
 
 def response_variables(response: Response) -> dict[str, tuple]:

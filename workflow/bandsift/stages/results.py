@@ -28,8 +28,8 @@ def save(
         versions=json.dumps(library_versions()),
         settings=job.recipe.description,
         notes="\n".join(notes),
-        **job.wildcards,
     )
+    result.attrs.update(job.wildcards)
     with atomic_path(job.outputs[output]) as scratch:
         result.to_netcdf(scratch, engine="netcdf4")
 
@@ -37,6 +37,7 @@ def save(
 def read(path: Path, without: Iterable[str] = ()) -> xr.Dataset:
     """A worker's jobs read the same small files again and again, so it remembers the last few."""
     status = path.stat()
+    without = [*without, "uncorrected_spectra"] if "spectra" in without else without
     if status.st_size > MOST_REMEMBERED_BYTES:
         return _read(path, without)
     whole = _remembered(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)

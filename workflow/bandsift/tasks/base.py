@@ -33,9 +33,13 @@ class Trial:
     scenes: Any = None
     truth: xr.Dataset | None = None
     guide: xr.Dataset | None = None
+    is_brief: bool = False  # One of many fits, of which little more than the score is wanted.
 
     def around(self, pipeline: Pipeline, chosen: NDArray) -> Surroundings | None:
-        return self.scenes.around(pipeline.needed, chosen) if self.scenes else None
+        if not self.scenes:
+            return None
+        around = self.scenes.around(pipeline.needed, chosen)
+        return around.through(pipeline.sense) if pipeline.is_sensor else around
 
 
 class Examples(NamedTuple):
@@ -51,7 +55,7 @@ class Task(ABC):
     def examples(self, pipeline: Pipeline, trial: Trial) -> Examples:
         training = trial.training
         return Examples(
-            pipeline.response.transform(training.spectra.values),
+            pipeline.correct(pipeline.response.transform(training.spectra.values)),
             training.label.values,
             training.group.values,
             trial.around(pipeline, training["sample"].values),

@@ -21,9 +21,7 @@ MOST_VALUES = 250_000
 def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
     """Predictions under each of `CONDITIONS`. Half the probes go up by its amount, half down."""
     samples, needed, radius = trial.samples, pipeline.needed, pipeline.radius
-    side = 2 * radius + 1
-    count = np.clip(MOST_VALUES // (side**2 * needed.sum()), FEWEST_PROBES, MOST_PROBES)
-    probes = _spread(samples.label.values[tested], "class" in samples.dims)[:count]
+    probes = choose_probes(samples, tested, radius, needed.sum())
     axis = samples.get("wavelength", samples.band).values.astype(np.float64)
     # A shift draws on the bands beside the needed ones.
     reach = max(amount for name, amount in CONDITIONS if name == "shift")
@@ -34,7 +32,7 @@ def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
     spectra = samples.spectra.values[tested[probes]]
     windows = spectra[:, None, None, read]
     if radius:
-        windows = _cut_windows(trial.scenes.around(read, tested[probes]), radius)
+        windows = cut_windows(trial.scenes.around(read, tested[probes]), radius)
     level, halves = level_of(spectra), np.array_split(windows, 2)
 
     def disturbed(name: str, amount: float) -> NDArray:
@@ -43,12 +41,12 @@ def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
             apply(half, axis[read], sign * amount, level)
             for sign, half in zip((1, -1), halves, strict=True)
         ]
-        return np.concatenate(parts)[..., needed[read]]
+        return pipeline.sense(np.concatenate(parts)[..., needed[read]])
 
     batches: Iterable[NDArray] = (disturbed(*condition) for condition in CONDITIONS)
     # Without windows, one call is several times quicker than one for each condition.
     batches = batches if radius else [np.concatenate(list(batches))]
-    answers = np.concatenate([_answer(pipeline, batch) for batch in batches])
+    answers = np.concatenate([answer_windows(pipeline, batch) for batch in batches])
     names, amounts = zip(*CONDITIONS, strict=True)
     return xr.Dataset(
         {
@@ -66,6 +64,12 @@ def probe(pipeline: Pipeline, trial: Trial, tested: NDArray) -> xr.Dataset:
     )
 
 
+def choose_probes(samples: xr.Dataset, tested: NDArray, radius: int, n_bands: int) -> NDArray:
+    """Positions among the `tested`: as many as can be afforded with windows of this size."""
+    count = np.clip(MOST_VALUES // ((2 * radius + 1) ** 2 * n_bands), FEWEST_PROBES, MOST_PROBES)
+    return _spread(samples.label.values[tested], "class" in samples.dims)[:count]
+
+
 def _spread(labels: NDArray, are_classes: bool) -> NDArray[np.intp]:
     """A fixed, shuffled order in which the classes take turns."""
     order = np.random.default_rng(0).permutation(len(labels))
@@ -75,7 +79,7 @@ def _spread(labels: NDArray, are_classes: bool) -> NDArray[np.intp]:
     return order[np.argsort(turns, kind="stable")]
 
 
-def _cut_windows(around: Surroundings, radius: int) -> NDArray:
+def cut_windows(around: Surroundings, radius: int) -> NDArray:
     """`(samples, side, side, bands)`."""
     steps = np.arange(-radius, radius + 1)
 
@@ -86,7 +90,7 @@ def _cut_windows(around: Surroundings, radius: int) -> NDArray:
     return around.describe(radius, lambda tile: cut(tile.values, tile.positions))
 
 
-def _answer(pipeline: Pipeline, windows: NDArray) -> NDArray:
+def answer_windows(pipeline: Pipeline, windows: NDArray) -> NDArray:
     """For the centres of the windows, which are stacked into one narrow scene."""
     count, side, _, bands = windows.shape
     scene, radius = windows.reshape(count * side, side, bands), side // 2

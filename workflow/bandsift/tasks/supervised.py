@@ -14,7 +14,7 @@ from bandsift.tasks.probes import probe
 from bandsift.tasks.samples import positions_of
 
 # The score on training samples only shows overfitting, and this many are enough for that.
-MOST_RECALLED = 4000
+MOST_RECALLED, MOST_RECALLED_BRIEFLY = 4000, 400
 
 
 class Supervised(Task):
@@ -42,14 +42,16 @@ class Supervised(Task):
         tested = np.flatnonzero(roles == Role.TEST)
         result, predicted, confidence = xr.Dataset(), labels[tested], np.empty(0)
         if len(tested):
-            recalled = trained[:: -(-len(trained) // MOST_RECALLED)]
+            most = MOST_RECALLED_BRIEFLY if trial.is_brief else MOST_RECALLED
+            recalled = trained[:: -(-len(trained) // most)]
             both = np.concatenate([tested, recalled])
-            spectra = samples.spectra.values[np.ix_(both, pipeline.needed)]
+            spectra = pipeline.sense(samples.spectra.values[np.ix_(both, pipeline.needed)])
             answers, confidence = pipeline.answer(spectra, trial.around(pipeline, both))
             predicted, again = np.split(answers, [len(tested)])
             result = self.measure(trial, labels[tested], predicted)
             result.update(self.measure_fit(labels[recalled], again))
-            result.update(probe(pipeline, trial, tested))
+            if not trial.is_brief:
+                result.update(probe(pipeline, trial, tested))
         result.coords["sample"] = ("sample", tested, {"long_name": "position in samples.nc"})
         result["truth"], result["prediction"] = ("sample", labels[tested]), ("sample", predicted)
         if hasattr(pipeline.model, "classify"):
@@ -63,7 +65,7 @@ class Supervised(Task):
             result["position_prediction"] = ("sample", guesses, meaning)
         result["n_bands"], result["n_raw_bands"] = (
             pipeline.response.n_channels_,
-            pipeline.needed.sum(),
+            pipeline.n_measured,
         )
         result["n_train"], result["n_test"] = len(trained), len(tested)
         return result

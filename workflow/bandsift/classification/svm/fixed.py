@@ -39,6 +39,7 @@ class SVM(StandardisedClassifier):
         "an RBF support vector machine",
         CLASSIFICATION,
         records={"gamma_": Record("gamma", "kernel width")},
+        family="svm",
     )
     stored_state = {
         "gamma_": floats(positive=True),

@@ -72,6 +72,7 @@ class TunedSVC(SvmTuning, Classifier):
             **search_records("settings", "best inner score so far"),
             **TUNED_RECORDS,
         },
+        family="svm",
     )
     former_settings = BEFORE_METRIC
     stored_state = {"model_": part("bands", "classes")}

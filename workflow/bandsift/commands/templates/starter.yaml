@@ -40,20 +40,29 @@ experiments:
 # The share of genuine samples that may be rejected. A higher one catches more of the others.
 unknown: 0.01
 {% else %}
+{% set models = "regressors" if is_quantity else "classifiers" %}
 {% if is_scene %}
-    # `cv` holds out whole fields, and gives the score to trust. `random` compares with papers.
-    splits: [cv, random]
+    splits: [cv]  # holds out whole fields, and gives the score to trust
 {% else %}
     splits: [cv]  # also random, kennard-stone
 {% endif %}
-    # `auto` finds its own preprocessing, and PLS is the reference.
-    preprocess: [raw]  # also snv, sg1, msc
-{% if is_quantity %}
-    selectors: [all, even, floating]  # also cars, spa, ipls
-    regressors: [auto, plsr]  # also gwo-svm
+    preprocess: [raw]  # `auto` finds its own; also snv, sg1, msc
+    # The whole spectrum, designed channels, and evenly spaced bands.
+    selectors: [all, filters, spaced]  # also floating, cars, sentinel-2, as7265x
+    {{ models }}: [auto]  # also {{ "plsr, gwo-svm" if is_quantity else "lda, svm, knn, gwo-svm" }}
+    repeats: 1
+{% if is_scene %}
+  # PLS is the reference, and `random` compares with papers.
+  - datasets: [{{ name }}]
+    splits: [cv, random]
+    selectors: [all]
+    {{ models }}: [auto, {{ "plsr" if is_quantity else "plsda" }}]
 {% else %}
-    selectors: [all, even, floating]  # also cars, ejaya
-    classifiers: [auto, plsda]  # also lda, svm, knn, gwo-svm
+  # PLS is the reference.
+  - datasets: [{{ name }}]
+    splits: [cv]
+    selectors: [all]
+    {{ models }}: [{{ "plsr" if is_quantity else "plsda" }}]
 {% endif %}
     repeats: 1
 {% endif %}
@@ -65,8 +74,12 @@ unknown: 0.01
 {% endif %}
 {% if labelled and not genuine %}
 
-# How many bands you could afford to measure.
+# The counts to try, and what you could build.
 selectors:
-  floating: {n_bands: {{ few_bands or 20 }}}
-  even: {n_bands: {{ few_bands or 20 }}}
+  filters:
+    n_bands: &counts [1, 2, 3, 4, 5, 6, 8, 10, 14, 20]
+    # ranges: [[400, 1000]]
+    # min_width: 20
+    # min_spacing: 15
+  spaced: {n_bands: *counts}
 {% endif %}

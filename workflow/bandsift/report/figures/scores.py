@@ -1,23 +1,14 @@
 """Figures of results: accuracies and confusion matrices."""
 
-from collections.abc import Mapping
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
-from bandsift.report.colours import palette
-from bandsift.report.figures.style import WIDTH, add_legend, panels, shorten
+from bandsift.report.figures.style import WIDTH, add_legend, shorten
 from bandsift.report.metrics import Metric
 from bandsift.report.page.blocks import title_of
-
-MARKERS = "os^Dv<>PXph*"
 
 
 def draw_fit_and_test(ranking: pd.DataFrame, metric: Metric) -> Figure:
@@ -67,36 +58,6 @@ def draw_class_accuracies(accuracy: pd.DataFrame, names: list[str]) -> Figure:
     percent = 100 * accuracy.to_numpy()
     _shade(axes, percent, np.char.mod("%.0f", percent), np.isfinite(percent), 8, "Accuracy (%)")
     _name_cells(axes, titles, [shorten(name) for name in names])
-    return figure
-
-
-def draw_band_counts(rankings: Mapping[str, pd.DataFrame], metric: Metric) -> Figure:
-    figure, all_axes = panels(len(rankings), columns=2, height=3.4)
-    runs = pd.concat(rankings.values()).reset_index()
-    selectors, models = runs.selector.unique(), runs.model.unique()
-    colours = dict(zip(selectors, palette(len(selectors)), strict=True))
-    markers = dict(zip(models, cycle(MARKERS)))
-    for axes, (split, ranking) in zip(all_axes, rankings.items(), strict=True):
-        for row in ranking.itertuples():
-            _, selector, model = row.Index
-            axes.plot(
-                row.n_bands,
-                metric.scale * getattr(row, metric.column),
-                markers[model],
-                color=colours[selector],
-                alpha=0.85,
-            )
-        axes.set(title=f"Split: {shorten(split)}", xlabel="Bands", ylabel=metric.heading)
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.set_xlim(ranking.n_bands.min() / 1.7, ranking.n_bands.max() * 1.7)
-    handles: list = [Patch(color=colour) for colour in colours.values()]
-    handles += [
-        Line2D([], [], marker=marker, color="0.3", linestyle="") for marker in markers.values()
-    ]
-    add_legend(figure, handles, [*colours, *markers])
     return figure
 
 

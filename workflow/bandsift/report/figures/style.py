@@ -44,9 +44,11 @@ def panels(count: int, columns: int = 3, height: float = 3.0) -> tuple[Figure, l
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+def add_legend(
+    figure: Figure, handles: Sequence[Any], names: Sequence[str], longest: int = 32
+) -> None:
     """A legend under the figure, which grows to hold it."""
-    names = [shorten(name) for name in names]
+    names = [shorten(name, longest) for name in names]
     room = int(figure.get_figwidth() / (0.6 + 0.065 * max(map(len, names))))
     columns = max(1, min(len(names), room))
     figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(names) / columns))

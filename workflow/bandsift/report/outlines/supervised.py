@@ -3,16 +3,35 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from bandsift.evaluation.comparison import Measure
+import xarray as xr
+
+from bandsift.evaluation.comparison import Measure, grouped
 from bandsift.report.cautions import cautions, left_out
 from bandsift.report.findings import Findings
 from bandsift.report.outlines.base import Outline, Stored, map_files
 from bandsift.report.page.blocks import Block
-from bandsift.report.sections.answer import answer_record, as_measured, verdict
+from bandsift.report.sections.answer import (
+    alternatives,
+    answer_record,
+    as_measured,
+    other_roles,
+    verdict,
+)
+from bandsift.report.sections.band_count import count_table, curve_cells
 from bandsift.report.sections.methods import supervised_methods
 from bandsift.report.sections.scores import score_table
 
-LISTS = ("splits", "outliers", "trainings", "selections", "models", "scores", "maps", "embeddings")
+LISTS = (
+    "splits",
+    "outliers",
+    "trainings",
+    "selections",
+    "models",
+    "scores",
+    "specification",
+    "maps",
+    "embeddings",
+)
 SINGLES = ("samples", "choice", "final_selection", "final_model")
 HEADLINE_ROWS = 12
 
@@ -20,9 +39,14 @@ HEADLINE_ROWS = 12
 def gather(stored: Stored, task: str, measure: Measure) -> Findings:
     results: dict[str, Any] = {name: stored.load(name) for name in LISTS}
     results |= {name: stored.load(name)[0] for name in SINGLES}
+    for name, apart in {"selections": "point_selections", "scores": "points", "models": ""}.items():
+        if apart:
+            results[apart] = [result for result in results[name] if "curve" in result.attrs]
+        results[name] = [result for result in results[name] if "curve" not in result.attrs]
     return Findings(
         task=task,
         measure=measure,
+        tolerance=stored.settings["tolerance"],
         lead=stored.settings["lead"],
         probability_sample=bool(stored.settings["probability_sample"]),
         own_map=next((folder / "map.tif" for folder in stored.paths("own_maps")), None),
@@ -39,6 +63,7 @@ def outline_of(
     headline: list[str] | None = None,
 ) -> Outline:
     files = {"model.skops": stored.paths("exported")[0]}
+    files |= {f"{role}.skops": stored.paths(role)[0] for role in other_roles(findings)}
     for folder in stored.paths("own_maps"):
         files |= map_files(folder, "map")
     return Outline(
@@ -46,7 +71,11 @@ def outline_of(
         sections={title: section(findings) for title, section in sections.items()},
         methods=list(supervised_methods(findings)),
         general=[findings.samples, *findings.trainings, *findings.embeddings],
-        selections=[*findings.selections, findings.final_selection],
+        selections=[
+            *findings.selections,
+            *last_points(findings.point_selections),
+            findings.final_selection,
+        ],
         models=[*findings.models, findings.final_model],
         headline=headline or _headline(findings),
         files=files,
@@ -55,14 +84,23 @@ def outline_of(
     )
 
 
+def last_points(points: list[xr.Dataset]) -> list[xr.Dataset]:
+    """One for each fit of each curve, under the curve's name."""
+    curves = grouped(points, "split", "repeat", "preprocess", "curve").values()
+    return [own[-1].assign_attrs(selector=own[-1].attrs["curve"]) for own in curves]
+
+
 def _headline(findings: Findings) -> list[str]:
     """The leading split comes last, next to the verdict."""
     lines = []
     for split, ranking in reversed(findings.rankings.items()):
         table = score_table(findings, split, HEADLINE_ROWS)
         cut = f" (best {HEADLINE_ROWS} of {len(ranking)})" * (len(ranking) > HEADLINE_ROWS)
+        if (counts := count_table(findings, split)).is_curve.any():
+            title = f"Split: {split}. {findings.metric_in(split).heading} by band count"
+            lines += ["", title, curve_cells(findings, split, counts).to_string(index=False)]
         lines += ["", f"Split: {split}{cut}", table.to_string(index=False)]
         lines += [
             f"Note: {line}" for line in (*left_out(findings, split), *cautions(findings, split))
         ]
-    return [*lines, "", verdict(findings), *as_measured(findings)]
+    return [*lines, "", verdict(findings), *as_measured(findings), *alternatives(findings)]

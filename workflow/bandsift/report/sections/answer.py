@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bandsift.evaluation.comparison import mean_of
 from bandsift.evaluation.scores import control_score, expects_refit_gain
 from bandsift.report.band_lists import describe_numbering, list_bands, list_ranges
 from bandsift.report.cautions import cautions, left_out
+from bandsift.report.channels import count_of, is_sensor, list_channels, measured_by
 from bandsift.report.findings import Findings, Pipeline
 from bandsift.report.page.blocks import Block, Caution, Paragraph, Table, Verdict, title_of
+from bandsift.report.sections.band_count import describe_rule
 from bandsift.report.sections.explanation import explain_model
 from bandsift.report.splits import tested_on
 
 REASONS = {
-    "best": "This pipeline scored best of {count}.",
+    "best": "This pipeline was chosen from {count}. {rule}",
     "validated": "A cross-validation within the training labels chose this pipeline from {count}; "
     "no test label took part.",
     "named": "The config names this pipeline.",
@@ -29,10 +32,7 @@ def verdict(findings: Findings) -> str:
         findings.choice,
         findings.metric_in(findings.lead),
     )
-    needed = findings.final_selection.needed.values
-    amount = (
-        f"all {len(needed)} bands" if needed.all() else f"{needed.sum()} of {len(needed)} bands"
-    )
+    amount = count_of(findings.final_selection)
     if "score" not in choice:
         return (
             f"Exported: {title_of(pipeline)}, which needs {amount}. "
@@ -80,7 +80,7 @@ def as_measured(findings: Findings) -> list[str]:
     sentences = []
     if score != plain or (not metric.is_share and _corrected_r2(findings) != beside):
         sentences.append(
-            f"The {score} allows for the luck of being the best of {choice.attrs['candidates']} "
+            f"The {score} allows for the luck of being chosen from {choice.attrs['candidates']} "
             f"pipelines. As measured, in the table, it is {plain}, and the {second.title} {beside}."
         )
     if metric.is_share:
@@ -97,10 +97,8 @@ def answer_record(findings: Findings) -> dict[str, Any]:
         value if np.isfinite(value := float(choice.get(name, np.nan))) else None
         for name in ("score", "uncorrected", "low", "high", "control")
     )
-    centres = samples.get("wavelength", samples.band).values
-    steps = np.diff(centres, prepend=-np.inf), np.diff(centres, append=np.inf)
-    widths = samples["fwhm"].values if "fwhm" in samples.coords else np.minimum(*steps)
-    needed = findings.final_selection.needed.values & findings.is_useful
+    centres, widths = measured_by(findings.final_selection, samples).round(3).tolist()
+    centres, widths = (centres, widths) if findings.is_useful else ([], [])
     return {
         "task": findings.task,
         "pipeline": choice.attrs["chosen"],
@@ -111,20 +109,64 @@ def answer_record(findings: Findings) -> dict[str, Any]:
         "uncorrected": uncorrected,
         "control": control,
         "useful": None if score is None else findings.is_useful,
-        "n_bands": int(needed.sum()) or None,
-        "centres": centres[needed].astype(float).round(3).tolist(),
-        "widths": np.nan_to_num(widths[needed].astype(float), posinf=0).round(3).tolist(),
+        "n_bands": len(centres) or None,
+        "centres": centres,
+        "widths": widths,
+        **{role: _role_record(findings, role) for role in other_roles(findings)},
     }
+
+
+def other_roles(findings: Findings) -> list[str]:
+    """The roles whose pipelines are useful, and are not the recommended one."""
+    return [
+        role
+        for role in ("best", "sensor")
+        if findings.is_useful
+        and findings.choice.get(f"{role}_useful", False)
+        and findings.role(role) != findings.recommended
+    ]
+
+
+def _role_record(findings: Findings, role: str) -> dict[str, Any]:
+    choice = findings.choice
+    score, low, high = (float(choice[f"{role}_{name}"]) for name in ("score", "low", "high"))
+    return {
+        "pipeline": choice.attrs[role],
+        "score": score,
+        "interval": [low, high],
+        "useful": True,
+        "n_bands": round(findings.lead_ranking.n_raw_bands[findings.role(role)]),
+        "file": f"{role}.skops",
+    }
+
+
+def alternatives(findings: Findings) -> list[str]:
+    """The recommended channels, and the other models that were exported."""
+    metric, final, lines = findings.metric_in(findings.lead), findings.final_selection, []
+    if findings.is_useful and is_sensor(final):
+        listed = list_channels(*measured_by(final, findings.samples), findings.samples)
+        lines.append(f"Its centres, with their widths: {listed}.")
+    for role in other_roles(findings):
+        own = _role_record(findings, role)
+        score = metric.show(findings.lead_ranking[metric.column][findings.role(role)], unit=True)
+        lead = "The best as measured is" if role == "best" else "If few channels must do, take"
+        lines.append(
+            f"{lead} {title_of(findings.role(role))}: {score} with {own['n_bands']} "
+            f"{'bands' if role == 'best' else 'channels'}. It is saved as {own['file']}."
+        )
+    return lines
 
 
 def answer_section(findings: Findings) -> Iterator[Block]:
     choice, final = findings.choice, findings.final_selection
     yield Verdict(verdict(findings))
-    yield from map(Paragraph, as_measured(findings))
+    yield from map(Paragraph, (*as_measured(findings), *alternatives(findings)))
     yield from map(
         Caution, (*cautions(findings, findings.lead), *left_out(findings, findings.lead))
     )
-    reason = REASONS[choice.attrs["reason"]].format(count=choice.attrs["candidates"])
+    reason = REASONS[choice.attrs["reason"]].format(
+        count=choice.attrs["candidates"], rule=describe_rule(findings)
+    )
     text = (
         f"{reason} It is refitted on {findings.final_model.attrs['n_train']:,} labelled samples "
         "and saved as model.skops. Each fold or repeat learns its own bands and model, so the "
@@ -140,7 +182,7 @@ def answer_section(findings: Findings) -> Iterator[Block]:
             "those in the tables are for the folds' models."
         )
     yield Paragraph(text)
-    if findings.is_useful and not final.selected.all():
+    if findings.is_useful and not (final.selected.all() or is_sensor(final)):
         numbering = describe_numbering(final)
         yield Paragraph(f"Its bands, {numbering}: {list_bands(final, final.selected.values)}.")
         if final.needed.sum() != final.selected.sum():
@@ -153,7 +195,7 @@ def answer_section(findings: Findings) -> Iterator[Block]:
 
 def _against_controls(findings: Findings) -> Table:
     split, recommended = findings.lead, findings.recommended
-    ranking, metric = findings.lead_ranking, findings.metric_in(split)
+    metric = findings.metric_in(split)
 
     def row(role: str, name: str, bands: float, score: float, rival: Pipeline | None) -> list[str]:
         gain = findings.difference(split, rival, recommended) if rival != recommended else None
@@ -165,8 +207,8 @@ def _against_controls(findings: Findings) -> Table:
         row(
             role,
             title_of(pipeline),
-            ranking.n_raw_bands[pipeline],
-            ranking[metric.column][pipeline],
+            mean_of(findings.scores_of(split, pipeline), "n_raw_bands"),
+            findings.estimate(split, pipeline).mean,
             pipeline,
         )
         for role, pipeline in rivals.items()
@@ -187,13 +229,15 @@ def _against_controls(findings: Findings) -> Table:
 
 def _controls(findings: Findings) -> dict[str, Pipeline]:
     """The pipelines that differ from the recommended one in the selector alone."""
-    ranking, (preprocess, selector, model) = findings.lead_ranking, findings.recommended
-    methods = {
-        result.attrs["selector"]: result.attrs["method_name"] for result in findings.selections
-    }
+    preprocess, selector, model = findings.recommended
     roles = {"all": "All bands", "even": "Evenly spaced bands"}
+    counts = findings.band_counts(findings.lead)
+    # Of a curve, the point with the nearest count.
+    points = sorted(counts, key=lambda point: abs(counts[point] - counts[findings.recommended]))
+    even = [point for point in points if findings.selector_methods[point[1]] == "even"]
     controls: dict[str, Pipeline] = {}
-    for pipeline in ranking.index:
+    for pipeline in (*even, *findings.lead_ranking.index):
         if (pipeline[0], pipeline[2]) == (preprocess, model) and pipeline[1] != selector:
-            controls.setdefault(roles.get(methods[pipeline[1]], "Best other selector"), pipeline)
+            role = roles.get(findings.selector_methods[pipeline[1]], "Best other selector")
+            controls.setdefault(role, pipeline)
     return controls

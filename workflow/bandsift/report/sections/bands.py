@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.evaluation.comparison import grouped
-from bandsift.evaluation.stability import stability_index
+from bandsift.evaluation.stability import regional_stability
 from bandsift.report.band_lists import (
     describe_numbering,
     list_bands,
@@ -16,6 +16,7 @@ from bandsift.report.band_lists import (
     wavelengths_of,
     with_wavenumbers,
 )
+from bandsift.report.channels import is_sensor
 from bandsift.report.figures.spectra import draw_chosen_bands
 from bandsift.report.findings import Findings, where
 from bandsift.report.metrics import Metric
@@ -70,7 +71,7 @@ def _band_table(findings: Findings) -> pd.DataFrame:
         numbers = np.array([repeat.attrs["repeat"] for repeat in repeats])
         chosen = dict(zip(first.band.values, _masks(repeats).T, strict=True))
         needed = dict(zip(first.raw_band.values, _masks(repeats, "needed").T, strict=True))
-        stability, never = stability_index(_masks(repeats)), np.zeros(len(repeats), dtype=bool)
+        stability, never = regional_stability(_masks(repeats)), np.zeros(len(repeats), dtype=bool)
         for band in {**needed, **chosen}:
             picks, needs = chosen.get(band, never), needed.get(band, never)
             if picks.any() or needs.any():
@@ -86,15 +87,16 @@ def _band_table(findings: Findings) -> pd.DataFrame:
 
 
 def band_section(findings: Findings) -> Iterator[Block]:
-    choices = _choices(findings)
+    # The Sensor section shows channels, which are more than a list of bands.
+    choices = {key: fits for key, fits in _choices(findings).items() if not is_sensor(fits[0])}
     yield Attachment("bands", _band_table(findings)[: None if findings.is_useful else 0])
     if not choices or not findings.is_useful:
         return
     numbering = describe_numbering(findings.samples)
     yield Paragraph(
         f"Bands are given {numbering}. Stability is 1 when every fold or repeat chooses the same "
-        "bands, and near 0 when they agree only by chance; neighbouring bands often stand in for "
-        "each other, which lowers it. tables/bands.csv holds the full lists."
+        "regions of the spectrum, and near 0 when they agree only by chance. tables/bands.csv "
+        "holds the full lists."
     )
     for split in findings.rankings:
         for training in where(findings.trainings, split=split):
@@ -123,7 +125,7 @@ def _describe(
             "Selector": name,
             "Bands": f"{frequencies[name].sum():.0f}",
             "Raw bands needed": f"{_masks(repeats, 'needed').sum(axis=1).mean():.0f}",
-            "Stability": decimal(stability_index(_masks(repeats)), 2),
+            "Stability": decimal(regional_stability(_masks(repeats)), 2),
             "Chosen in most fits": list_bands(training, frequencies[name] > 0.5),
         }
         for name, repeats in selectors.items()

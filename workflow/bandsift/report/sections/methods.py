@@ -32,8 +32,8 @@ FITTED_SETTINGS = {
     **{name: name for name in ("C", "gamma", "epsilon", "shrinkage")},
 }
 CHOICES = {
-    "best": "The recommended pipeline had the best pooled {metric}, which was corrected for that "
-    "choice by the bootstrap of Tsamardinos et al. (2018).",
+    "best": "The recommended pipeline needed the fewest bands among those near the best pooled {metric}. Its "
+    "score was corrected for that choice by the bootstrap of Tsamardinos et al. (2018).",
     "validated": "The recommended pipeline was chosen by cross-validation of the training labels.",
 }
 
@@ -83,7 +83,7 @@ def supervised_methods(findings: Findings) -> Iterator[str]:
         yield f"{removal} the training samples, and no test samples."
     if chains := [t.attrs["phrase"] for t in findings.trainings if t.attrs["phrase"]]:
         yield f"The preprocessing compared was {_join(chains)}."
-    yield f"Band selection used {list_methods(findings.selections, 'selector')}."
+    yield f"Band selection used {list_methods([*findings.selections, *findings.point_selections], 'selector')}."
     yield f"{findings.task.capitalize()} used {list_methods(findings.models, 'model')}."
     yield "Every step was fitted on training samples only."
     if sentence := CHOICES.get(findings.choice.attrs["reason"]):
@@ -91,7 +91,7 @@ def supervised_methods(findings: Findings) -> Iterator[str]:
     yield _describe_exported(findings)
     yield (
         "Intervals and paired tests treat each group of samples as one draw, with Holm's "
-        "adjustment. Stability is the index of Nogueira et al. (2018)."
+        "adjustment. Stability is the index of Nogueira et al. (2018), over regions of the spectrum."
     )
 
 
@@ -101,8 +101,12 @@ def _describe_exported(findings: Findings) -> str:
     trainings = where(findings.trainings, preprocess=findings.recommended[0])
     steps = [training.attrs["phrase"] for training in trainings[:1] if training.attrs["phrase"]]
     kept, offered = int(selection.selected.sum()), selection.sizes["band"]
-    if kept < offered:
+    if "centre" in selection:
+        steps.append(f"{selection.attrs['phrase']}, with {selection.sizes['channel']} channels")
+    elif kept < offered:
         steps.append(f"{selection.attrs['phrase']}, which kept {kept} of {offered} bands")
+    if steps[1:] and selection.attrs.get("corrects_channels"):
+        steps[-1] += " (scatter correction and absorbance act on these alone)"
     settings = {
         name: value
         for name, value in json.loads(model.attrs["parameters"]).items()

@@ -22,12 +22,11 @@ def pls_section(findings: Findings) -> Iterator[Block]:
     if (model := _best_pls_fit(findings)) is None:
         return
     pipeline = {key: model.attrs[key] for key in PIPELINE}
-    place = {key: model.attrs[key] for key in ("split", "repeat", "preprocess", "selector")}
-    (selection,) = where([findings.final_selection, *findings.selections], **place)
+    selection = findings.selection_of(model)
     which = (
         "the exported model"
         if model is findings.final_model
-        else f"the top-ranked PLS pipeline, in its first fit under the split {place['split']}"
+        else f"the top-ranked PLS pipeline, in its first fit under the split {model.attrs['split']}"
     )
     yield Paragraph(
         f"This is {title_of(tuple(pipeline.values()))}, {which}. "

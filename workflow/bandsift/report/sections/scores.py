@@ -7,8 +7,7 @@ import pandas as pd
 
 from bandsift.evaluation.uncertainty import holm
 from bandsift.report.cautions import cautions, left_out
-from bandsift.report.figures.scores import draw_band_counts, draw_fit_and_test
-from bandsift.report.figures.searches import SPREAD, draw_size_curves, gather_curves
+from bandsift.report.figures.scores import draw_fit_and_test
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import (
     Block,
@@ -24,23 +23,6 @@ from bandsift.report.page.blocks import (
 from bandsift.report.splits import explain_split, settings_of
 
 MOST_PIPELINES_DRAWN = 40
-
-
-def band_count_section(findings: Findings) -> Iterator[Block]:
-    if any(ranking.n_bands.nunique() > 1 for ranking in findings.rankings.values()):
-        yield Picture(
-            "accuracy-by-band-count",
-            draw_band_counts(findings.rankings, findings.metric),
-            "The held-out score against the number of bands. Each mark is a pipeline: its colour "
-            "is the selector, and its shape the model.",
-        )
-    if curves := gather_curves(findings.selections, f"subset_{findings.inner_metric.column}"):
-        yield Picture(
-            "inner-accuracy-by-band-count",
-            draw_size_curves(curves, findings.inner_metric),
-            "The score at each band count, on the training samples that chose the bands. It shows "
-            f"where more bands stop helping, but looks better than a test score. {SPREAD}",
-        )
 
 
 def score_section(findings: Findings) -> Iterator[Block]:

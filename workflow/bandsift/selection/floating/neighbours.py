@@ -6,10 +6,11 @@ from functools import lru_cache
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
 
 from bandsift.kernels.threads import map_threads
 from bandsift.selection.base import Labelled
-from bandsift.selection.floating.search import CachedLosses, Subset
+from bandsift.selection.floating.search import CachedLosses, Subset, leave_out
 
 VOTERS = 32
 BANDWIDTH_RANK = 5
@@ -19,6 +20,11 @@ LEAST_BANDWIDTH = 1e-4
 SLACK = 0.1
 # Fixed, so that sums are taken in the same order at any thread count.
 ROWS_PER_TASK = 512
+# A screen only proposes, so it looks at no more than this many tasks' rows.
+SCREENED_TASKS = 2
+# Shares of the total variance, added within classes: classes that separate well would otherwise
+# shrink to points, and copies of a band would divide by zero.
+WITHIN_FLOOR, COPY_FLOOR = 0.01, 1e-9
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,10 @@ class SoftNeighbours(CachedLosses):
     rivals = 1
 
     def __init__(self, data: Labelled) -> None:
+        """The samples must be in random order."""
         super().__init__()
-        self._spectra = np.ascontiguousarray(data.spectra, dtype=np.float32)
-        self._bands = np.ascontiguousarray(self._spectra.T)
+        self._columns = np.ascontiguousarray(data.spectra.T)
+        self._single_precision = np.ascontiguousarray(data.spectra, dtype=np.float32)
         self._classes = data.classes
         self._groups = data.groups.astype(np.int32)
         n_samples = len(data.classes)
@@ -58,18 +65,27 @@ class SoftNeighbours(CachedLosses):
 
     def screen(self, subset: Subset, without: int | None = None) -> NDArray[np.float64]:
         """The loss with each band added, if voters and bandwidth stayed those of `subset`."""
-        voters = self._voters(subset)
+        voters, tasks = self._voters(subset), self._tasks[:SCREENED_TASKS]
+        additions = self._additions(leave_out(subset, without))
         distances = voters.distances
         if without is not None:
-            band = self._bands[without]
+            band = additions[:, without].copy()
             distances = np.maximum(distances - (band[voters.indices] - band[:, None]) ** 2, 0)
         sums = map_threads(
             lambda rows: _sum_losses(
-                self._spectra, self._classes, voters.indices, distances, voters.bandwidth, *rows
+                additions, self._classes, voters.indices, distances, voters.bandwidth, *rows
             ),
-            self._tasks,
+            tasks,
         )
-        return np.sum(sums, axis=0) / len(distances)
+        return np.sum(sums, axis=0) / tasks[-1][1]
+
+    def _coordinates(self, subset: Subset) -> NDArray[np.float64]:
+        """Shape (subset, samples): the space in which distances are measured."""
+        return self._columns[list(subset)]
+
+    def _additions(self, subset: Subset) -> NDArray[np.float32]:
+        """Shape (samples, bands): the coordinate that each band would add to that space."""
+        return self._single_precision
 
     def _loss(self, subset: Subset) -> float:
         voters = self._voters(subset)
@@ -81,7 +97,7 @@ class SoftNeighbours(CachedLosses):
         return -float(np.log(shares + SLACK).mean(dtype=np.float64))
 
     def _find_voters(self, subset: Subset) -> Voters:
-        bands = self._bands[list(subset)]
+        bands = np.ascontiguousarray(self._coordinates(subset), dtype=np.float32)
         indices = np.empty((bands.shape[1], self._count), dtype=np.int32)
         distances = np.empty(indices.shape, dtype=np.float32)
         map_threads(
@@ -89,6 +105,40 @@ class SoftNeighbours(CachedLosses):
         )
         bandwidth = np.sort(distances, axis=1)[:, min(BANDWIDTH_RANK, self._count) - 1]
         return Voters(indices, distances, bandwidth + np.float32(LEAST_BANDWIDTH))
+
+
+class WhitenedNeighbours(SoftNeighbours):
+    """The same vote by Mahalanobis distance within classes, which is how `auto` sees channels.
+
+    What all bands share, such as brightness, then counts no more than a faint contrast.
+    """
+
+    def __init__(self, data: Labelled) -> None:
+        super().__init__(data)
+        counts = np.bincount(data.classes).clip(min=1)[:, None]
+        means = data.targets.T @ data.spectra / counts
+        total = np.atleast_2d(np.cov(data.spectra, rowvar=False, bias=True))
+        residuals = data.spectra - means[data.classes]
+        self._within = residuals.T @ residuals / len(residuals) + WITHIN_FLOOR * total
+        self._within[np.diag_indices_from(total)] += COPY_FLOOR
+
+    def _whiten(self, subset: Subset, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        chosen = list(subset)
+        if not chosen:
+            return rows[chosen]
+        factor = cholesky(self._within[np.ix_(chosen, chosen)], lower=True)
+        return solve_triangular(factor, rows[chosen], lower=True, check_finite=False)
+
+    def _coordinates(self, subset: Subset) -> NDArray[np.float64]:
+        return self._whiten(subset, self._columns)
+
+    def _additions(self, subset: Subset) -> NDArray[np.float32]:
+        loadings = self._whiten(subset, self._within)
+        left = (self._within.diagonal() - np.square(loadings).sum(axis=0)).clip(min=COPY_FLOOR)
+        additions = self._coordinates(subset).T.astype(np.float32) @ loadings.astype(np.float32)
+        np.subtract(self._single_precision, additions, out=additions)
+        additions /= np.sqrt(left, dtype=np.float32)
+        return additions
 
 
 @numba.njit(nogil=True, cache=True)

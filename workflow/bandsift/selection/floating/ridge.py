@@ -56,7 +56,7 @@ class LocalRidge:
         if subset != self._cut_on:
             spectra = self._data.spectra[:, subset]
             self._cut_on, self._losses = subset, {}
-            self._cells = cut_cells(spectra, np.arange(len(spectra)))
+            self._cells = cut_cells(spectra, np.arange(len(spectra)), CELL_SIZE)
 
     def _loss(self, subset: Subset, gamma: float, ridge: float) -> float:
         points = self._data.spectra[:, subset] * np.sqrt(gamma / len(subset))
@@ -74,14 +74,16 @@ class LocalRidge:
         return self._losses[key]
 
 
-def cut_cells(spectra: NDArray[np.float64], rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+def cut_cells(
+    spectra: NDArray[np.float64], rows: NDArray[np.intp], size: int
+) -> list[NDArray[np.intp]]:
     """Halve `rows` along their first principal axis until each part fits a cell."""
-    if len(rows) <= CELL_SIZE:
+    if len(rows) <= size:
         return [rows]
     centred = spectra[rows] - spectra[rows].mean(axis=0)
     axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
     halves = np.array_split(rows[np.argsort(centred @ axis, kind="stable")], 2)
-    return [cell for half in halves for cell in cut_cells(spectra, half)]
+    return [cell for half in halves for cell in cut_cells(spectra, half, size)]
 
 
 def held_out_outputs(

@@ -1,24 +1,29 @@
-"""Floating search: grow a subset band by band, and revisit earlier choices on the way."""
+"""Floating search: grow a subset of candidate channels one by one, and revisit earlier choices."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bandsift.progress import track
+
 Subset = tuple[int, ...]
 
 EXTRA_NEWCOMERS = 2
-REVISITS = 6
-FINAL_ROUNDS = 3
+REVISITS, FINAL_REVISITS = 5, 16
+# A small subset easily sticks at a poor choice, so it is also approached from one of this size.
+DESCENT_FROM = 8
+OVERSHOOT = 3
 
 
 class Criterion(Protocol):
     """A loss to minimise over sorted band subsets, with a cheap guess at their neighbours."""
 
-    # How many of the screen's favourites deserve a full evaluation when a band is revisited.
-    rivals: int
+    @property
+    def rivals(self) -> int:
+        """How many of the screen's favourites get a full evaluation when a band is revisited."""
 
     @property
     def n_evaluations(self) -> int: ...
@@ -38,61 +43,111 @@ class CachedLosses(ABC):
 
     def __init__(self) -> None:
         self._losses: dict[Subset, float] = {}
-
-    @property
-    def n_evaluations(self) -> int:
-        return len(self._losses)
+        self.n_evaluations = 0
 
     def losses(self, subsets: list[Subset]) -> list[float]:
         for subset in subsets:
             if subset not in self._losses:
                 self._losses[subset] = self._loss(subset)
+                self.n_evaluations += 1
         return [self._losses[subset] for subset in subsets]
+
+    def forget(self) -> None:
+        """To be called when the criterion's own settings change."""
+        self._losses.clear()
 
     @abstractmethod
     def _loss(self, subset: Subset) -> float: ...
 
 
-def floating_search(criterion: Criterion, n_bands: int) -> Iterator[Subset]:
-    """Yield the subset found at each size from 1 to `n_bands`.
+class FloatingSearch:
+    """Screens only propose; the loss decides.
 
-    Screens only propose; the loss decides. Bands wait in a queue to be revisited, a few at each
-    size, so the number of evaluations grows linearly with `n_bands`.
+    Candidates wait in a queue to be revisited, a few at each size, so the number of evaluations
+    grows linearly with the size.
+
+    Parameters
+    ----------
+    centres, widths : arrays of shape (candidates,)
+    spacing : float
+        The least distance between two centres of a subset.
+    required : the candidates that every subset holds.
     """
-    queue: list[int] = []
-    for size in range(1, n_bands + 1):
-        guesses = criterion.screen(_subset(queue))
-        newcomers = _shortlist(guesses, queue, criterion.rivals + EXTRA_NEWCOMERS)
-        queue.append(_best(criterion, queue, newcomers))
-        criterion.tune(_subset(queue))
 
-        unchanged = 0
-        for _ in range(REVISITS if size < n_bands else FINAL_ROUNDS * size):
-            unchanged = 0 if _revisit(criterion, queue) else unchanged + 1
-            if unchanged == size:
+    def __init__(
+        self,
+        criterion: Criterion,
+        centres: NDArray[np.float64],
+        widths: NDArray[np.float64],
+        spacing: float = 0,
+        required: Iterable[int] = (),
+    ) -> None:
+        self._criterion, self._centres, self._widths = criterion, centres, widths
+        self._spacing, self._required = spacing, list(required)
+
+    def run(self, largest: int) -> dict[int, Subset]:
+        """The subset found at each size. Sizes that the spacing leaves no room for are missing."""
+        queue: list[int] = []
+        found = {len(self._required): self._subset(queue)} if self._required else {}
+        top = max(largest, min(largest + OVERSHOOT, DESCENT_FROM))
+        for size in track(range(len(self._required) + 1, top + 1), "Floating search"):
+            guesses = self._criterion.screen(self._subset(queue))
+            newcomers = self._shortlist(guesses, queue, self._criterion.rivals + EXTRA_NEWCOMERS)
+            if not newcomers:
                 break
-        yield _subset(queue)
+            queue.append(self._best(queue, newcomers))
+            self._polish(queue, FINAL_REVISITS if size == largest else REVISITS)
+            found[size] = self._subset(queue)
+
+        for size in range(min(max(found), DESCENT_FROM) - 1, len(self._required), -1):
+            larger = found[size + 1]
+            queue = [member for member in larger if member not in self._required]
+            losses = self._criterion.losses([leave_out(larger, member) for member in queue])
+            del queue[np.argmin(losses)]
+            if self._subset(queue) != found[size]:
+                self._polish(queue, REVISITS)
+                rivals = [found[size], self._subset(queue)]
+                found[size] = rivals[np.argmin(self._criterion.losses(rivals))]
+        return {size: subset for size, subset in found.items() if size <= largest}
+
+    def _polish(self, queue: list[int], revisits: int) -> None:
+        self._criterion.tune(self._subset(queue))
+        unchanged = 0
+        for _ in range(revisits):
+            unchanged = 0 if self._revisit(queue) else unchanged + 1
+            if unchanged == len(queue):
+                break
+
+    def _revisit(self, queue: list[int]) -> bool:
+        """Remove the first member and append it or a better one. True if it was replaced."""
+        guesses = self._criterion.screen(self._subset(queue), without=queue[0])
+        member = queue.pop(0)
+        rivals = self._shortlist(guesses, queue, self._criterion.rivals)
+        queue.append(self._best(queue, list(dict.fromkeys([member, *rivals]))))
+        return queue[-1] != member
+
+    def _shortlist(self, guesses: NDArray[np.float64], kept: list[int], length: int) -> list[int]:
+        """The screen's favourites that fit beside the kept ones, each from another region."""
+        taken = list(self._subset(kept))
+        is_open = (np.abs(self._centres[:, None] - self._centres[taken]) >= self._spacing).all(1)
+        is_open[taken] = False
+        favourites: list[int] = []
+        while is_open.any() and len(favourites) < length:
+            best = np.flatnonzero(is_open)[guesses[is_open].argmin()]
+            is_open &= np.abs(self._centres - self._centres[best]) > self._widths[best] / 2
+            favourites.append(int(best))
+        return favourites
+
+    def _best(self, kept: list[int], candidates: list[int]) -> int:
+        """The candidate that does best beside the kept ones; the first among equals."""
+        if len(candidates) == 1:
+            return candidates[0]
+        losses = self._criterion.losses([self._subset([*kept, new]) for new in candidates])
+        return candidates[np.argmin(losses)]
+
+    def _subset(self, members: list[int]) -> Subset:
+        return tuple(sorted([*self._required, *members]))
 
 
-def _revisit(criterion: Criterion, queue: list[int]) -> bool:
-    """Remove the first band and append it or a better one. True if it was replaced."""
-    guesses = criterion.screen(_subset(queue), without=queue[0])
-    band = queue.pop(0)
-    rivals = [rival for rival in _shortlist(guesses, queue, criterion.rivals) if rival != band]
-    queue.append(_best(criterion, queue, [band, *rivals]))
-    return queue[-1] != band
-
-
-def _shortlist(guesses: NDArray[np.float64], taken: list[int], length: int) -> list[int]:
-    ranked = np.argsort(guesses, kind="stable")
-    return ranked[~np.isin(ranked, taken)][:length].tolist()
-
-
-def _best(criterion: Criterion, kept: list[int], candidates: list[int]) -> int:
-    """The candidate that does best beside the kept bands; the first among equals."""
-    losses = criterion.losses([_subset([*kept, band]) for band in candidates])
-    return candidates[np.argmin(losses)]
-
-
-def _subset(bands: list[int]) -> Subset:
-    return tuple(sorted(bands))
+def leave_out(subset: Subset, member: int | None) -> Subset:
+    return tuple(other for other in subset if other != member)

@@ -1,5 +1,6 @@
 """Exactly k bands, and a subset of every smaller size, from one floating search."""
 
+import copy
 import warnings
 from collections.abc import Callable
 from typing import Annotated, Self
@@ -21,20 +22,15 @@ from bandsift.methods.settings import (
     Count,
     SampleCap,
     at_least,
-    one_of,
 )
 from bandsift.model_selection.folds import Seed
-from bandsift.progress import track
-from bandsift.selection.base import Labelled, SupervisedSelector, Task
-from bandsift.selection.floating.linear import LinearError
-from bandsift.selection.floating.neighbours import SoftNeighbours
-from bandsift.selection.floating.ridge import LocalRidge
-from bandsift.selection.floating.search import Criterion, floating_search
+from bandsift.selection.base import SupervisedSelector, Task
+from bandsift.selection.floating.criteria import ModelFamily, criterion_for
+from bandsift.selection.floating.search import Criterion, FloatingSearch
 from bandsift.selection.knn_accuracy import KnnAccuracy
 from bandsift.selection.linear_judge import LinearJudge
 from bandsift.selection.varying import varying_bands
 
-CRITERIA: dict[str, Callable[[Labelled], Criterion]] = {"knn": SoftNeighbours, "svm": LocalRidge}
 COPY_CORRELATION = 1 - 1e-10
 
 
@@ -45,9 +41,8 @@ class FloatingSelector(SupervisedSelector):
     ----------
     n_bands : int
         Bands to keep. If the data have fewer, all are kept, with a warning.
-    classifier : {"knn", "svm"}
-        What the bands are chosen for: 5 nearest neighbours, or an RBF SVM. For a quantity they
-        are always chosen for PLS.
+    classifier : {"auto", "linear", "knn", "svm"}
+        The kind of model that will use the bands, for classes or for a quantity.
     max_samples : int or None
         The search sees at most this many samples, spread over the classes and groups.
     random_state : int, RandomState or None
@@ -83,13 +78,14 @@ class FloatingSelector(SupervisedSelector):
             ),
             "rmses_": Record("subset_rmse", "cross-validated error of each subset", ("size",)),
         },
+        model_setting="classifier",
     )
 
     def __init__(
         self,
         n_bands: Count = 20,
         *,
-        classifier: Annotated[str, one_of(CRITERIA)] = "knn",
+        classifier: ModelFamily = "auto",
         max_samples: Annotated[SampleCap, AfterValidator(at_least(10))] | None = 4000,
         random_state: Seed = None,
         task: Task = "auto",
@@ -113,20 +109,15 @@ class FloatingSelector(SupervisedSelector):
         distinct = _distinct_bands(used.spectra)
         # Threaded BLAS rounds differently, which could change the bands.
         with threadpool_limits(1, user_api="blas"):
-            criterion: Criterion
             score: Callable[[NDArray[np.bool_]], NDArray[np.float64]]
             if used.values is None:
                 spectra = np.asarray(StandardScaler().fit(data.spectra).transform(used.spectra))
                 score = KnnAccuracy(spectra, used.classes, used.groups)
-                # Shuffled, so that tied distances favour no class of a sorted table.
-                rows = random.permutation(len(spectra))
-                criterion = CRITERIA[self.classifier](
-                    Labelled(spectra[np.ix_(rows, distinct)], used.classes[rows], used.groups[rows])
-                )
             else:
                 judge = LinearJudge(used, random)
                 judge.limit_components(distinct)
-                criterion, score = LinearError(used, judge, distinct), judge.rmse
+                score = judge.rmse
+            criterion = criterion_for(self.classifier, used.shuffled(random), distinct)
             self.subsets_ = self._search(criterion, distinct, n_bands)
         self.support_ = self.subsets_[-1].copy()
         self.accuracies_, self.rmses_ = used.as_accuracy_and_rmse(score(self.subsets_))
@@ -134,13 +125,25 @@ class FloatingSelector(SupervisedSelector):
         self.n_samples_used_ = len(used.spectra)
         return self
 
+    def with_count(self, n_bands: int) -> Self:
+        """A fitted copy with the best subset of fewer bands that the same search found."""
+        fewer = copy.copy(self).set_params(n_bands=n_bands)
+        fewer.subsets_ = self.subsets_[:n_bands]
+        fewer.support_ = fewer.subsets_[-1]
+        fewer.accuracies_, fewer.rmses_ = (
+            None if scores is None else scores[:n_bands]
+            for scores in (self.accuracies_, self.rmses_)
+        )
+        return fewer
+
     def _search(
         self, criterion: Criterion, distinct: NDArray[np.intp], n_bands: int
     ) -> NDArray[np.bool_]:
         searched = min(n_bands, len(distinct))
         masks = np.zeros((n_bands, self.n_features_in_), dtype=bool)
-        for subset in track(floating_search(criterion, searched), "Floating search", searched):
-            masks[len(subset) - 1, distinct[list(subset)]] = True
+        search = FloatingSearch(criterion, distinct.astype(np.float64), np.zeros(len(distinct)))
+        for size, subset in search.run(searched).items():
+            masks[size - 1, distinct[list(subset)]] = True
         # Only copies and constant bands are left; they fill up in band order.
         for row in range(searched, n_bands):
             masks[row] = masks[row - 1]

@@ -8,6 +8,7 @@ from bandsift.instruments.drift import fit_drift_check
 from bandsift.io.trays.panel import read_panel
 from bandsift.jobs.job import Job
 from bandsift.prediction.model import Description, Model, save_model
+from bandsift.report.channels import positions_and_widths
 from bandsift.stages.context import task_of
 from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.results import load, load_all, read
@@ -24,15 +25,16 @@ def run(job: Job) -> None:
         held_out = pool_scores(samples, load_all(job, "held_out_splits"), [folds])
     needed = samples.isel(band=pipeline.needed)
     training = read(files[0], without=["spectra"])
+    sensed = pipeline.sense(needed.spectra.values)
     screening = task.screen(
-        pipeline, needed.spectra.values, training, held_out, folds, job.settings["unknown"]
+        pipeline, sensed, training, held_out, folds, job.settings["unknown"]
     )
     pipeline.drift = fit_drift_check(
         samples.spectra.values[training["sample"].values],
         samples.get("wavelength", samples.band).values,
         training.label.values,
         training.group.values,
-        to_input=lambda spectra: spectra[:, pipeline.needed],
+        to_input=lambda spectra: pipeline.sense(spectra[:, pipeline.needed]),
     )
     reading = dict(job.settings["reading"])
     if isinstance(reading.get("panel"), Path):
@@ -46,8 +48,11 @@ def run(job: Job) -> None:
         bands=needed.band.values.tolist(),
         file_bands=samples.attrs["file_bands"],
         wavelengths=needed.wavelength.values.tolist() if "wavelength" in needed.coords else None,
-        lowest=needed.spectra.values.min(axis=0).tolist(),
-        highest=needed.spectra.values.max(axis=0).tolist(),
+        widths=positions_and_widths(samples)[1, pipeline.needed].tolist(),
+        widths_are_stated="fwhm" in samples.coords,
+        channels=pipeline.passbands.T.tolist() if pipeline.is_sensor else None,
+        lowest=sensed.min(axis=0).tolist(),
+        highest=sensed.max(axis=0).tolist(),
         reading=reading,
         **screening,
         **task.describe_answers(pipeline, samples, repeats[best], held_out),

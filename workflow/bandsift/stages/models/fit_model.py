@@ -1,16 +1,19 @@
 """Fit a model on the chosen channels of the training samples, and then score it."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
+import xarray as xr
 from sklearn.utils.validation import has_fit_parameter
 
 from bandsift.classification.base import Classifier
 from bandsift.jobs.job import Job
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.stages.context import scenes_of, task_of
+from bandsift.stages.curves import COUNT, stack, unstack
 from bandsift.stages.estimators import build, fit, pack, record, unpack
-from bandsift.stages.fitted import assemble, read_response
+from bandsift.stages.fitted import assemble, seen_by
 from bandsift.stages.results import load, load_all, save
 from bandsift.tasks.base import Task, Trial
 
@@ -20,26 +23,44 @@ def run(job: Job) -> None:
     truth, guide = (
         next(iter(load_all(job, name, ["spectra"])), None) for name in ("truth", "guide")
     )
-    trial = Trial(samples, load(job, "split"), training, scenes_of(job, samples), truth, guide)
-    response = read_response(load(job, "selection"))
+    selection = load(job, "selection")
+    training, scenes = seen_by(selection, training), scenes_of(job, samples)
+    trial = Trial(samples, load(job, "split"), training, scenes, truth, guide)
+    if COUNT in selection.dims:
+        return _trace_curve(job, task, replace(trial, is_brief=True), selection)
     started = time.perf_counter()
     if "base" in job.inputs:
         tuned = build(job.settings).tune(unpack(load(job, "base")["model"]))
-        pipeline, notes = assemble(training, response, tuned), []
+        pipeline, notes = assemble(training, selection, tuned), []
     else:
-        pipeline = assemble(training, response, _build(job))
+        pipeline = assemble(training, selection, _build(job))
         notes = _fit(pipeline, task, trial)
     seconds = time.perf_counter() - started
 
-    fitted = record(pipeline.model).assign_attrs(n_train=training.sizes["sample"])
+    fitted = record(pipeline.model).assign_attrs(
+        n_train=training.sizes["sample"], selection=selection.attrs["selector"]
+    )
     fitted = task.describe_fit(fitted, pipeline, trial, seconds)
     save(job, fitted.assign(model=pack(pipeline.model, "model")), "Fitted model", notes)
     save(job, task.score(pipeline, trial, fitted), "Predictions and their scores", output="scores")
 
 
-def _build(job: Job) -> Any:
+def _trace_curve(job: Job, task: Task, trial: Trial, selection: xr.Dataset) -> None:
+    """Only the scores are kept. A point that is wanted as a model is fitted again on its own."""
+    scores, notes = {}, []
+    for count, point in unstack(selection).items():
+        pipeline = assemble(trial.training, point, _build(job, resumes=False))
+        notes += _fit(pipeline, task, trial)
+        fitted = record(pipeline.model)
+        scores[count] = task.score(pipeline, trial, fitted)
+    model = xr.Dataset(attrs=fitted.attrs | {"curve": job.wildcards["selector"]})
+    save(job, model, "The model of a curve", dict.fromkeys(notes))
+    save(job, stack(scores), "Predictions and their scores at each band count", output="scores")
+
+
+def _build(job: Job, resumes: bool = True) -> Any:
     model = build(job.settings)
-    if "checkpoint" in model.get_params():
+    if resumes and "checkpoint" in model.get_params():
         model.set_params(checkpoint=job.outputs["result"].with_name("checkpoint.npz"))
     if "metric" in job.settings:
         set_metric(model, job.settings, job.settings["metric"])

@@ -1,27 +1,91 @@
-"""Choose bands or channels from the training samples."""
+"""Choose bands or channels from the training samples: one set, or one for each count of a curve."""
 
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from sklearn.base import clone
+
+from bandsift.errors import InputError
+from bandsift.io.sensor_file import read_channels
 from bandsift.jobs.job import Job
+from bandsift.prediction.pipeline import Pipeline
+from bandsift.preprocessing.chain import Chain
 from bandsift.selection.response import Response
-from bandsift.stages.estimators import build, fit, record
-from bandsift.stages.fitted import assemble, response_variables
+from bandsift.stages.curves import stack, unstack
+from bandsift.stages.estimators import build, fit, pack, record, unpack
+from bandsift.stages.fitted import passbands_of, response_variables, uncorrected
 from bandsift.stages.results import load, save
 
 
 def run(job: Job) -> None:
-    training = load(job, "training")
-    selector = build(job.settings)
-    if "wavelengths" in selector.get_params() and "wavelength" in training.coords:
-        selector.set_params(wavelengths=training.wavelength.values)
-    if "task" in selector.get_params():
-        is_quantity = training.label.dtype.kind == "f"
-        selector.set_params(task="regression" if is_quantity else "classification")
-    notes = fit(selector, training.spectra.values, training.label.values, training.group.values)
-    result = record(selector).assign_coords(training.drop_dims("sample").coords)
+    if "curve" in job.inputs:
+        return _take_point(job)
+    training, selector = load(job, "training"), build(job.settings)
+    files = {name: read_channels(path) for name, path in job.settings.get("files", {}).items()}
+    settings = selector.set_params(**files).get_params()
+    # A stated count is what a sensor may measure, so scatter correction cannot see other bands.
+    is_budgeted = bool(settings.get("n_bands")) or "fwhm" in settings
+    steps = unpack(training.correction) if is_budgeted and "correction" in training else None
+    training = training if steps is None else uncorrected(training)
+    _describe_bands(selector, training)
+
+    data = training.spectra.values, training.label.values, training.group.values
+    fitted, notes = {}, []
+    counts = _possible(job.settings.get("counts", []), selector, training.sizes["band"])
+    if counts and not hasattr(selector, "with_count"):
+        for count in counts:
+            fitted[count] = clone(selector).set_params(n_bands=count)
+            notes += fit(fitted[count], *data)
+    else:
+        notes = fit(selector.set_params(n_bands=counts[-1]) if counts else selector, *data)
+        fitted = {count: selector.with_count(count) for count in counts} or {0: selector}
+    chain = unpack(training.chain), unpack(training.features) if "features" in training else None
+    results = {count: _describe(own, training, chain, steps) for count, own in fitted.items()}
+    save(job, stack(results) if counts else results[0], "Selected bands", dict.fromkeys(notes))
+
+
+def _describe_bands(selector: Any, training: xr.Dataset) -> None:
+    """Give the selector whatever it takes of what is known about the bands and the task."""
+    known = {"task": "regression" if training.label.dtype.kind == "f" else "classification"}
+    if "fwhm" in selector.get_params():
+        if "feature" in training.coords:
+            raise InputError(
+                "Filters and sensors lie on a spectrum, and this preprocessing makes other "
+                "columns. Use `raw`, or the selector `floating`."
+            )
+        known["band_numbers"] = training.band.values
+    for setting, name in (("wavelengths", "wavelength"), ("fwhm", "fwhm")):
+        if name in training.coords:
+            known[setting] = training[name].values
+    selector.set_params(**{key: known[key] for key in known.keys() & selector.get_params().keys()})
+
+
+def _possible(counts: list[int], selector: Any, n_bands: int) -> list[int]:
+    fewest = len(getattr(selector, "include", None) or ())
+    return [count for count in counts if fewest <= count <= n_bands] or counts[-1:]
+
+
+def _describe(selector: Any, training: xr.Dataset, chain: tuple, steps: Any) -> xr.Dataset:
     response = Response.of(selector)
+    result = record(selector).assign_coords(training.drop_dims("sample").coords)
     result = result.assign(response_variables(response))
-    result["needed"] = (
-        "raw_band",
-        assemble(training, response).needed,
-        {"long_name": "whether a sensor must measure the band to compute the chosen ones"},
-    )
-    save(job, result, "Selected bands", notes)
+    pipeline = Pipeline(*chain, response, passbands=passbands_of(result))
+    meaning = "whether the band is read to compute the chosen ones"
+    result["needed"] = ("raw_band", pipeline.needed, {"long_name": meaning})
+    result["n_measured"] = ((), pipeline.n_measured, {"long_name": "what a sensor must measure"})
+    if steps is not None:
+        usable = [step for step in steps if response.n_channels_ >= step.fewest_channels]
+        channels = np.asarray(response.transform(training.spectra.values), dtype=np.float64)
+        result["correction"] = pack(Chain(usable).fit(channels), "correction")
+        result.attrs["corrects_channels"] = 1
+    return result
+
+
+def _take_point(job: Job) -> None:
+    points, count = unstack(load(job, "curve")), job.settings["count"]
+    if count not in points:
+        raise InputError(f"These data allow {min(points)} to {max(points)} channels, not {count}.")
+    point = points[count]
+    del point.attrs["curve"]
+    save(job, point, "Selected bands", point.attrs["notes"].splitlines())

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from sklearn.base import clone
 
 from bandsift.jobs.job import Job
 from bandsift.methods.wording import phrase_with_settings
 from bandsift.model_selection.splits import UNLABELLED, divide_lone_groups
-from bandsift.preprocessing.chain import Chain
+from bandsift.preprocessing.chain import Chain, split_at_channels
 from bandsift.stages.context import scenes_of
 from bandsift.stages.estimators import build, pack
 from bandsift.stages.results import load, save
@@ -34,7 +35,8 @@ def run(job: Job) -> None:
                 "validate those on parts of it, which is optimistic; test scores are not affected."
             )
     chain = make_chain(job.settings["steps"], samples)
-    spectra = chain.fit_transform(samples.spectra.values[kept].astype(np.float64))
+    raw = samples.spectra.values[kept].astype(np.float64)
+    spectra = chain.fit_transform(raw)
     result = xr.Dataset(
         {"spectra": (("sample", "band"), spectra, {"long_name": "preprocessed spectra"})},
         coords={"band": ("band", samples.band.values[chain.sources_], samples.band.attrs)},
@@ -45,12 +47,16 @@ def run(job: Job) -> None:
         )
     if chain.wavelengths_ is not None:
         result.coords["wavelength"] = ("band", chain.wavelengths_, samples.wavelength.attrs)
+    if "fwhm" in samples.coords:
+        result.coords["fwhm"] = ("band", samples.fwhm.values[chain.sources_], samples.fwhm.attrs)
     applied = list(chain.steps_)
     if scenes := scenes_of(job, samples):
         around = scenes.around(np.arange(samples.sizes["band"]), kept)
         features = build(job.settings["features"])
         result = _with_features(result, features, around.through(chain.transform))
         applied.append(features)
+    elif not chain.column_names:
+        result.update(_before_correction(chain, raw))
     result = result.assign(
         label=("sample", labels),
         group=("sample", groups),
@@ -63,6 +69,20 @@ def run(job: Job) -> None:
         steps=len(chain.steps), phrase=", then ".join(map(phrase_with_settings, applied))
     )
     save(job, result, "Preprocessed training samples", notes)
+
+
+def _before_correction(chain: Chain, raw: np.ndarray) -> dict[str, Any]:
+    """What a selector with a count of bands sees, and the steps that then act on its channels."""
+    before, after = split_at_channels(chain.steps)
+    if not after:
+        return {}
+    first = clone(chain).set_params(steps=before)
+    meaning = {"long_name": "spectra without the steps in `correction`"}
+    return {
+        "uncorrected_spectra": (("sample", "band"), first.fit_transform(raw), meaning),
+        "uncorrected_chain": pack(first, "uncorrected_chain"),
+        "correction": pack(after, "correction"),
+    }
 
 
 def make_chain(steps: list[dict[str, Any]], samples: xr.Dataset) -> Chain:

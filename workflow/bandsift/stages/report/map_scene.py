@@ -10,15 +10,15 @@ from bandsift.prediction.scene import classify_scene
 from bandsift.report.figures.maps import step_for
 from bandsift.stages.context import scenes_of
 from bandsift.stages.fitted import load_pipeline
-from bandsift.stages.results import load, save
+from bandsift.stages.results import load, read, save
 
 NO_DATA = np.iinfo(np.int32).min
 
 
 def run(job: Job) -> None:
-    names = [tuple(name.split("/")) for name in job.settings["pipelines"]]
+    names = [path.parent.parts[-3:] for path in job.inputs["models"]]
     if job.settings["maps"] == "recommended":
-        chosen = tuple(job.inputs["choice"][0].read_text(encoding="utf-8").strip().split("/"))
+        chosen = tuple(job.inputs["choice"][0].read_text(encoding="utf-8").split()[0].split("/"))
         names = [chosen if chosen in names else names[0]]
     samples = load(job, "samples", without=["spectra"])
     maps = []
@@ -45,7 +45,9 @@ def run(job: Job) -> None:
 
 
 def _files_of(job: Job, name: tuple[str, ...]) -> list[Path]:
-    return [
-        next(path for path in job.inputs[kind] if path.parent.parts[-depth:] == name[:depth])
-        for depth, kind in enumerate(("trainings", "selections", "models"), 1)
-    ]
+    def find(kind: str, *folders: str) -> Path:
+        return next(p for p in job.inputs[kind] if p.parent.parts[-len(folders) :] == folders)
+
+    model = find("models", *name)
+    selector = read(model, without=["model"]).attrs["selection"]
+    return [find("trainings", name[0]), find("selections", name[0], selector), model]

@@ -3,9 +3,11 @@
 from bandsift.jobs.job import Job
 from bandsift.report.spreadsheet import write_csv
 from bandsift.stages.context import task_of
+from bandsift.stages.curves import with_points
 from bandsift.stages.results import load_all
 
 
 def run(job: Job) -> None:
-    table = task_of(job).tabulate(load_all(job, "scores", without=["assigned", "spectra"]))
+    scores = with_points(load_all(job, "scores", without=["assigned", "spectra"]))
+    table = task_of(job).tabulate(scores)
     write_csv(table, job.outputs["drafts"] / job.recipe.publishes[0])

@@ -3,6 +3,7 @@
 import json
 import shutil
 from importlib import import_module
+from pathlib import Path
 
 from bandsift.files import atomic_path, write_text
 from bandsift.jobs.job import Job
@@ -12,9 +13,10 @@ from bandsift.prediction.model import read_description
 from bandsift.report.outlines.base import Outline, Stored, describe_data
 from bandsift.report.page.render import render_page
 from bandsift.report.sections.methods import methods_section, notes_section
+from bandsift.stages.curves import with_points
 from bandsift.stages.results import load_all
 
-ESTIMATORS = ["chain", "features", "model"]
+ESTIMATORS = ["chain", "uncorrected_chain", "correction", "features", "model"]
 
 
 def run(job: Job) -> None:
@@ -46,13 +48,14 @@ def run(job: Job) -> None:
                 shutil.copyfile(path, scratch)
                 # The verdict weighs every pipeline, so it is not known when one is exported.
                 if outline.answer and path.suffix == ".skops":
-                    amend_description(scratch, useful=outline.answer["useful"])
+                    role = outline.answer.get(Path(published).stem) or outline.answer
+                    amend_description(scratch, useful=role["useful"])
 
 
 def _outline(job: Job, task: str, module: str) -> Outline:
     stored = Stored(
         paths=lambda name: job.inputs.get(f"{task}_{name}", []),
-        load=lambda name: load_all(job, f"{task}_{name}", ESTIMATORS),
+        load=lambda name: with_points(load_all(job, f"{task}_{name}", ESTIMATORS)),
         describe=read_description,
         settings=job.settings,
     )

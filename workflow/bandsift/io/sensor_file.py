@@ -1,0 +1,60 @@
+"""A sensor's channels, or a catalogue of filters, from a table."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from bandsift.errors import InputError
+from bandsift.io.tables.cells import read_cells
+from bandsift.io.tables.numbers import parse_number
+from bandsift.io.wavelength_list import HEADING, WIDTH
+
+# No wavelength in nm is this short, so these are micrometres.
+LONGEST_MICROMETRES = 30
+PEAK = re.compile(r"peak|^nm\b", re.I)
+
+
+def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[float]]:
+    """(centre, width) pairs if a column is headed like a width; else response curves. All in nm."""
+    rows = [row.cells for row in read_cells(path)]
+    headings = next((cells for cells in rows if _position_of(cells) is not None), None)
+    if headings is None:
+        raise InputError(
+            f"{path} needs the columns `centre` and `width`, with a row for each channel; or "
+            "`wavelength`, with a column of responses for each channel."
+        )
+    axis = _position_of(headings) or 0
+    body = [cells + [""] * len(headings) for cells in rows[rows.index(headings) + 1 :]]
+    body = [
+        cells for cells in body if any(parse_number(cell) is not None for cell in cells if cell)
+    ]
+
+    def column(place: int, blank: float = np.nan) -> np.ndarray:
+        values = np.array([parse_number(c[place]) if c[place] else blank for c in body], float)
+        if not (len(values) and np.isfinite(values).all()):
+            raise InputError(f"{path}: the column '{headings[place]}' must hold only numbers.")
+        return values
+
+    positions = column(axis)
+    positions *= 1000 if positions.max() < LONGEST_MICROMETRES else 1
+    if widths := [place for place, name in enumerate(headings) if WIDTH.search(name)]:
+        values = column(widths[0])
+        values *= 1000 if values.max() < 0.5 else 1
+        return list(zip(positions.tolist(), values.tolist(), strict=True))
+    curves = {
+        f"channel {place}": column(place, blank=0).tolist()
+        for place, name in enumerate(headings)
+        if name and place != axis
+    }
+    return {"wavelength": positions.tolist(), **curves}
+
+
+def _position_of(headings: list[str]) -> int | None:
+    """The column of centres or wavelengths, if this row is the header."""
+    found = [
+        place
+        for place, name in enumerate(headings)
+        if (HEADING.search(name) or PEAK.search(name)) and not WIDTH.search(name)
+    ]
+    return found[0] if found and sum(map(bool, headings)) > 1 else None

@@ -1,0 +1,89 @@
+"""How few channels are enough: the held-out score at each count."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bandsift.evaluation.comparison import PIPELINE
+from bandsift.report.figures.searches import SPREAD, draw_size_curves, gather_curves
+from bandsift.report.figures.sensor import draw_curves
+from bandsift.report.findings import Findings, where
+from bandsift.report.page.blocks import Block, Paragraph, Picture, Table, file_name, title_of
+
+
+def band_count_section(findings: Findings) -> Iterator[Block]:
+    tables = {split: count_table(findings, split) for split in findings.rankings}
+    tables = {split: table for split, table in tables.items() if not table.is_whole.all()}
+    if tables:
+        yield Paragraph(
+            "A count is what a sensor must measure. Each fold or repeat chooses its own channels "
+            f"and is scored on samples that it never saw. {describe_rule(findings)}"
+        )
+        yield Picture(
+            "accuracy-by-band-count",
+            draw_curves(tables, findings.metric),
+            "The held-out score at each count, with its 95% interval. Dashed lines are the whole "
+            "spectrum.",
+        )
+    for split, table in tables.items():
+        if table.is_curve.any():
+            data = table.drop(columns=["series", "is_whole", "is_curve"])
+            yield Table(
+                file_name("curve", split), curve_cells(findings, split, table), 0, data=data
+            )
+    if curves := gather_curves(findings.selections, f"subset_{findings.inner_metric.column}"):
+        yield Picture(
+            "inner-accuracy-by-band-count",
+            draw_size_curves(curves, findings.inner_metric),
+            "The score at each band count, on the training samples that chose the bands, so it "
+            f"looks better than a test score. List counts in `n_bands` to hold samples out. {SPREAD}",
+        )
+
+
+def describe_rule(findings: Findings) -> str:
+    tolerance = findings.tolerance
+    errors = tolerance["standard_errors"]
+    most = (
+        f"{tolerance['points']:g} points"
+        if findings.metric.is_share
+        else f"{100 * tolerance['error_share']:g}% of its error"
+    )
+    return (
+        f"The fewest are recommended that come within {errors:g} paired standard "
+        f"error{'s' * (errors != 1)} of the best pipeline, and within {most}."
+    )
+
+
+def count_table(findings: Findings, split: str) -> pd.DataFrame:
+    """A row for each pipeline and each point of a curve."""
+    curves = {p.attrs["selector"]: p.attrs["curve"] for p in where(findings.points, split=split)}
+    rows = []
+    for pipeline, count in findings.band_counts(split).items():
+        curve = curves.get(pipeline[1])
+        rows.append(
+            {
+                **dict(zip(PIPELINE, pipeline, strict=True)),
+                "count": count,
+                **dict(
+                    zip(("score", "low", "high"), findings.estimate(split, pipeline), strict=False)
+                ),
+                "is_recommended": pipeline == findings.recommended and findings.is_useful,
+                "series": title_of((pipeline[0], curve or pipeline[1], pipeline[2])),
+                "is_curve": bool(curve),
+                "is_whole": not curve and count == findings.samples.sizes["band"],
+            }
+        )
+    table = pd.DataFrame(rows).sort_values("count", kind="stable")
+    first_seen = {series: place for place, series in enumerate(pd.DataFrame(rows).series.unique())}
+    return table.sort_values("series", key=lambda names: names.map(first_seen), kind="stable")
+
+
+def curve_cells(findings: Findings, split: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A column for each curve, and a row for each count."""
+    metric, curves = findings.metric_in(split), table[table.is_curve]
+    cells = curves.assign(
+        Channels=[int(name.rpartition("-")[2]) for name in curves.selector],
+        text=[metric.show_interval(*row) for row in curves[["score", "low", "high"]].to_numpy()],
+    )
+    wide = cells.pivot(index="Channels", columns="series", values="text")[curves.series.unique()]
+    return wide.fillna("").rename_axis(columns=None).reset_index().astype(str)

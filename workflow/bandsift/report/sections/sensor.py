@@ -1,0 +1,136 @@
+"""The specification of a sensor with few channels, and how existing sensors compare with it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bandsift.evaluation.comparison import PIPELINE
+from bandsift.evaluation.stability import share_nearby
+from bandsift.report.band_lists import band_positions
+from bandsift.report.channels import measured_by, positions_and_widths
+from bandsift.report.figures.sensor import draw_channels
+from bandsift.report.findings import Findings, Pipeline, where
+from bandsift.report.page.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    probability,
+    title_of,
+)
+
+MOST_FITS_DRAWN = 10
+
+
+def sensor_section(findings: Findings) -> Iterator[Block]:
+    if has_sensor(findings):
+        yield from _specification(findings, findings.specification[0], findings.role("sensor"))
+    yield from _existing_sensors(findings)
+
+
+def has_sensor(findings: Findings) -> bool:
+    return bool(findings.specification and findings.choice.get("sensor_useful", True))
+
+
+def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) -> Iterator[Block]:
+    samples, metric = findings.samples, findings.metric
+    is_recommended = pipeline == findings.recommended
+    yield Paragraph(
+        f"These are the channels of {title_of(pipeline)}, "
+        + ("the recommended pipeline. " if is_recommended else "the choice if few must do. ")
+        + f"{'model' if is_recommended else 'sensor'}.skops takes either full spectra or this "
+        "sensor's own channels. A width is the full width at half maximum."
+    )
+    place = dict(zip(PIPELINE, pipeline, strict=True)) | {"split": findings.lead}
+    fits = [
+        measured_by(findings.selection_of(model), samples)
+        for model in where(findings.models, **place)
+    ]
+    axis = positions_and_widths(samples)[0]
+    yield Picture(
+        "sensor",
+        draw_channels(samples, findings.key, sheet, fits[:MOST_FITS_DRAWN], axis),
+        f"{findings.key.caption}, with the channels shaded. Below is how far each centre could "
+        "move, and the channels that each fold or repeat chose from its own samples.",
+    )
+    channels = np.array([sheet.centre, sheet.width])
+    suffix = "_nm" if band_positions(samples)[1] else "_bands"
+    columns = ["centre", "width", "lowest_centre", "highest_centre"]
+    data = sheet[columns].to_dataframe().add_suffix(suffix).round(3).reset_index(drop=True)
+    data.insert(0, "channel", data.index + 1)
+    data["drop_cost"] = sheet.drop_cost.values
+    data["share_of_fits"] = share_nearby(channels, fits, np.ptp(axis))
+    unit = f" ({suffix[1:]})"
+    costs = "points" if metric.is_share else "% more error"
+    cells = pd.DataFrame(
+        {
+            "Channel": data.channel.astype(str),
+            f"Centre{unit}": map("{:.5g}".format, sheet.centre.values),
+            f"Width{unit}": map("{:.3g}".format, sheet.width.values),
+            "The centre may lie from": map(
+                "{:.5g} to {:.5g}".format, sheet.lowest_centre.values, sheet.highest_centre.values
+            ),
+            f"Cost of dropping it ({costs})": map("{:.1f}".format, 100 * data.drop_cost),
+            "Fits with a channel nearby": map("{:.0%}".format, data.share_of_fits),
+        }
+    )
+    yield Table("sensor", cells, data=data)
+    allowed = f"{100 * sheet.attrs['allowed']:g}{' points' if metric.is_share else '% more error'}"
+    yield Paragraph(
+        f"A centre's range is where it costs at most {allowed}, if the others stay and the model is "
+        "trained again. Ranges and costs come from a quick stand-in for the model, "
+        "cross-validated on the samples that chose the channels, so they are a guide and no score."
+    )
+    if "fault_score" in sheet:
+        yield from _faults(findings, sheet, suffix[1:])
+
+
+def _faults(findings: Findings, sheet: xr.Dataset, unit: str) -> Iterator[Block]:
+    metric = findings.metric_in(findings.lead)
+    names = {
+        "none": "None",
+        "centre": f"Each centre off by about {{:g}} {unit}",
+        "noise": "Noise of {:g}% of each channel's level",
+    }
+    data = sheet[["fault_score"]].to_dataframe().reset_index(drop=True)
+    data = data.rename(columns={"kind": "fault", "fault_score": "score"})
+    faults = [
+        names[kind].format(amount) for kind, amount in zip(data.fault, data.amount, strict=True)
+    ]
+    yield Heading("If the sensor is not exact")
+    yield Paragraph(
+        "The folds' own models, not trained again, on some of their test samples as faulty sensors "
+        "would measure them. Amounts are standard deviations, and noise adds to the data's own. "
+        "Training on scans from the sensor as built removes most of a centre's error."
+    )
+    cells = pd.DataFrame({"Fault": faults, metric.heading: data.score.map(metric.show)})
+    yield Table("sensor-faults", cells, data=data[["fault", "amount", "score"]])
+
+
+def _existing_sensors(findings: Findings) -> Iterator[Block]:
+    """Each beside the design with the nearest count, and the same preprocessing and model."""
+    split, metric = findings.lead, findings.metric_in(findings.lead)
+    methods, counts = findings.selector_methods, findings.band_counts(split)
+    rows = []
+    for fixed in (key for key in counts if methods[key[1]] == "sensor"):
+        designs = [key for key in counts if methods[key[1]] == "filters" and key[::2] == fixed[::2]]
+        design = min(designs, key=lambda key: abs(counts[key] - counts[fixed]), default=None)
+        design = design or findings.featured(split)
+        if design == fixed:
+            continue
+        gain = findings.difference(split, design, fixed)
+        own, other = (metric.show(findings.estimate(split, key).mean) for key in (fixed, design))
+        difference = metric.show_interval(*gain[:3], signed=True)
+        names = title_of(fixed), title_of(design)
+        rows.append([*names, f"{counts[fixed]:.0f}", own, other, difference, probability(gain.p)])
+    if rows:
+        columns = ["Existing sensor", "Compared with", "Its channels", f"Its {metric.title}"]
+        columns += ["The other's", "The other less it (95% interval)", "p"]
+        yield Heading("Existing sensors")
+        yield Paragraph(
+            "Each is simulated from the spectra, and compared on the same test samples."
+        )
+        yield Table("existing-sensors", pd.DataFrame(rows, columns=columns), labels=2)

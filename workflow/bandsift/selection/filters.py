@@ -1,0 +1,215 @@
+"""Designing a sensor: a few channels, each with a centre and a width."""
+
+import copy
+import warnings
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import AfterValidator, Field
+from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
+
+from bandsift.errors import InputError
+from bandsift.methods.declaration import CLASSIFICATION, REGRESSION, Method, Record
+from bandsift.methods.settings import Count, Positive, SampleCap, ascending, at_least
+from bandsift.model_selection.folds import Seed
+from bandsift.selection.base import Supervised, Task
+from bandsift.selection.floating.criteria import ModelFamily, criterion_for, votes
+from bandsift.selection.floating.search import FloatingSearch
+from bandsift.selection.passbands import ROUNDING, Passbands, SourceBands, lies_within
+from bandsift.selection.sensor import RECORDS, Channels, PassbandSelector, list_centres, simulate
+from bandsift.selection.varying import varying_bands
+
+# Ordinary interference filters and LEDs lie between these widths, in nm.
+NARROWEST_NM, WIDEST_NM = 10.0, 160.0
+# Centres lie a quarter of a width apart, unless that gives more candidates than this.
+MOST_CANDIDATES, MOST_FOR_A_VOTE = 1600, 600
+MOST_CHANNELS = 200
+
+Range = Annotated[tuple[float, float], AfterValidator(ascending)]
+
+
+class FilterSelector(Supervised, PassbandSelector):
+    """Choose Gaussian channels for the model that follows, by a floating search.
+
+    Centres, widths and limits are in nm. Without `wavelengths` they count columns from 0.
+
+    Parameters
+    ----------
+    n_bands : int
+        Channels to design. If the limits leave room for fewer, there is a warning.
+    wavelengths : array of shape (bands,), optional
+    fwhm : float or array of shape (bands,), optional
+        The widths of the data's own bands; by default their spacing. No channel is narrower.
+    ranges : list of (low, high), optional
+        Each channel, out to half its peak, lies within one of them.
+    min_width, max_width : float, optional
+        By default 10 and 160 nm; narrower on a short spectrum and wider on a long one.
+    min_spacing : float, optional
+        The least distance between two centres. By default, the default least width.
+    include : list of centre or (centre, width)
+        Channels that every design has. They count towards `n_bands`, and no limit applies to them.
+    catalogue : as `FixedSensor`'s channels, optional
+        The only filters or LEDs to choose from. Widths are then limited only if you say so.
+    model : {"auto", "linear", "knn", "svm"}
+        The kind of model that will use the channels.
+    max_samples : int or None
+        The search sees at most this many samples, spread over the classes and groups.
+    random_state : int, RandomState or None
+        Draws those samples. None stands for 0.
+    task : {"auto", "classification", "regression"}
+
+    Attributes
+    ----------
+    centres_, widths_ : ndarrays of shape (channels,)
+        Widths are full widths at half maximum.
+    response_ : ndarray of shape (channels, bands)
+        Each row sums to 1.
+    n_evaluations_, n_samples_used_ : int
+    """
+
+    declaration = Method(
+        "filters",
+        "bandsift's design of filters",
+        CLASSIFICATION | REGRESSION,
+        cost="search",
+        records=RECORDS | {"n_evaluations_": Record("n_evaluations", "designs evaluated")},
+        model_setting="model",
+    )
+
+    def __init__(
+        self,
+        n_bands: Annotated[Count, Field(le=MOST_CHANNELS)] = 6,
+        wavelengths: ArrayLike | None = None,
+        *,
+        fwhm: ArrayLike | None = None,
+        ranges: Annotated[list[Range], Field(min_length=1)] | None = None,
+        min_width: Positive | None = None,
+        max_width: Positive | None = None,
+        min_spacing: Annotated[float, Field(ge=0)] | None = None,
+        include: list[float | tuple[float, Positive]] | None = None,
+        catalogue: Channels | None = None,
+        model: ModelFamily = "auto",
+        max_samples: Annotated[SampleCap, AfterValidator(at_least(10))] | None = 3000,
+        band_numbers: ArrayLike | None = None,
+        random_state: Seed = None,
+        task: Task = "auto",
+    ) -> None:
+        self.n_bands = n_bands
+        self.wavelengths = wavelengths
+        self.fwhm = fwhm
+        self.ranges = ranges
+        self.min_width = min_width
+        self.max_width = max_width
+        self.min_spacing = min_spacing
+        self.include = include
+        self.catalogue = catalogue
+        self.model = model
+        self.max_samples = max_samples
+        self.band_numbers = band_numbers
+        self.random_state = random_state
+        self.task = task
+
+    def _check_combination(self) -> None:
+        if self.min_width and self.max_width and self.min_width > self.max_width:
+            raise ValueError("min_width is above max_width.")
+        if len(self.include or ()) > self.n_bands:
+            raise ValueError("`include` lists more channels than n_bands allows.")
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search spectra `(n, bands)`. Samples of one group never vouch for each other."""
+        random = check_random_state(self.random_state or 0)
+        data = self._check_training_data(X, y, groups).subsample(self.max_samples, random)
+        data, source = data.shuffled(random), self._source_bands()
+        least, greatest, spacing = self._limits(source)
+        required = self._required(source, least)
+        most = MOST_FOR_A_VOTE if votes(self.model, data) else MOST_CANDIDATES
+        offered = self._offered(source, least, greatest, most)
+        offered = offered.take(offered.weights @ varying_bands(data.spectra) > 0.5)
+        candidates = Passbands.join([required, offered])
+        if not len(candidates.centres):
+            raise InputError(
+                f"No channel fits the limits. The data run from {source.positions.min():g} to "
+                f"{source.positions.max():g}, in bands about {np.median(source.widths):.3g} wide."
+            )
+        # Threaded BLAS rounds differently, which could change the channels.
+        with threadpool_limits(1, user_api="blas"):
+            criterion = criterion_for(self.model, data, candidates.weights)
+            fixed = range(len(required.centres))
+            search = FloatingSearch(criterion, *candidates[:2], spacing - ROUNDING, fixed)
+            found = search.run(self.n_bands)
+        self._designs = {size: candidates.take(subset) for size, subset in found.items()}
+        self.n_evaluations_, self.n_samples_used_ = criterion.n_evaluations, len(data.spectra)
+        if max(found) < self.n_bands:
+            message = f"n_bands is {self.n_bands}, but the limits leave room for {max(found)}."
+            warnings.warn(message, stacklevel=2)
+        return self._set_channels(self._designs[max(found)])
+
+    def with_count(self, n_bands: int) -> Self:
+        """A fitted copy with the best design of fewer channels that the same search found."""
+        size = np.clip(n_bands, min(self._designs), max(self._designs))
+        return copy.copy(self).set_params(n_bands=n_bands)._set_channels(self._designs[size])
+
+    def _limits(self, source: SourceBands) -> tuple[float, float, float]:
+        """The least width, the greatest width and the least spacing."""
+        span = float(np.ptp(source.positions))
+        if self.wavelengths is None:
+            narrowest, widest = max(1, span // 250), span / 8
+        else:
+            narrowest, widest = min(NARROWEST_NM, span / 16), min(WIDEST_NM, span / 2)
+            widest = max(widest, span // 14)
+        spacing = narrowest if self.min_spacing is None else self.min_spacing
+        if self.catalogue is not None:
+            return self.min_width or 0, self.max_width or np.inf, spacing
+        least = self.min_width or min(narrowest, self.max_width or np.inf)
+        return least, self.max_width or max(widest, least, source.widths.max()), spacing
+
+    def _required(self, source: SourceBands, least: float) -> Passbands:
+        given = [own if np.ndim(own) else (own, np.nan) for own in self.include or ()]
+        centres, widths = np.array(given, dtype=np.float64).reshape(-1, 2).T
+        finest = source.widths_at(centres)
+        widths = np.where(np.isnan(widths), np.maximum(least, finest), widths)
+        if len(
+            bad := centres[~(source.covers(centres, widths) & source.resolves(centres, widths))]
+        ):
+            raise InputError(
+                f"`include`: the data cannot show the channels at {list_centres(bad)}. They lie "
+                "outside the measured wavelengths, or are narrower than the bands there."
+            )
+        return source.gaussians(centres, widths)
+
+    def _offered(self, source: SourceBands, least: float, greatest: float, most: int) -> Passbands:
+        def allowed(centres: NDArray, widths: NDArray) -> NDArray[np.bool_]:
+            fits = (widths >= least - ROUNDING) & (widths <= greatest + ROUNDING)
+            fits &= source.resolves(centres, widths)
+            return fits & lies_within(centres, widths, self.ranges or [(-np.inf, np.inf)])
+
+        if self.catalogue is not None:
+            listed, covered = simulate(self.catalogue, source, self.wavelengths is not None)
+            return listed.take(covered & allowed(*listed[:2]))
+        singles = np.flatnonzero(allowed(source.positions, source.widths))
+        singles = singles[:: len(singles) // most + 1]
+        span = np.ptp(source.positions)
+        ladder = np.unique(np.minimum(max(least, ROUNDING) * 2.0 ** np.arange(24), greatest))
+        # A width within a fifth of the bands' own adds nothing to them.
+        finest = source.widths.min() * (1.2 if len(singles) else 1)
+        ladder = ladder[(ladder >= finest - ROUNDING) & (ladder <= span)]
+        density = min(4, most / (span / ladder).sum()) if len(ladder) else 1
+        grids = [_grid(source, width / density) for width in ladder]
+        centres = np.concatenate([[], *grids])
+        widths = np.repeat(ladder, [len(grid) for grid in grids])
+        kept = allowed(centres, widths) & source.covers(centres, widths)
+        gaussians = source.gaussians(centres[kept], widths[kept])
+        return Passbands.join([source.singles(singles), gaussians])
+
+
+def _grid(source: SourceBands, stride: float) -> NDArray[np.float64]:
+    """Round numbers about `stride` apart, but no closer than the bands."""
+    stride = max(stride, float(np.median(source.steps)))
+    unit = 10 ** np.floor(np.log10(stride))
+    stride = np.round(stride / unit) * unit
+    return (
+        np.arange(np.ceil(source.positions.min() / stride), source.positions.max() / stride)
+        * stride
+    )

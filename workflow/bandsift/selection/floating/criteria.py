@@ -1,0 +1,53 @@
+"""Which criterion stands in for which kind of model."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from bandsift.methods.declaration import FAMILIES
+from bandsift.methods.settings import one_of
+from bandsift.selection.base import Labelled
+from bandsift.selection.floating.evidence import Evidence, band_noise
+from bandsift.selection.floating.neighbours import SoftNeighbours, WhitenedNeighbours
+from bandsift.selection.floating.ridge import LocalRidge
+from bandsift.selection.floating.search import Criterion
+
+ModelFamily = Annotated[str, one_of(FAMILIES)]
+
+# With fewer samples, a vote among neighbours is too noisy to choose by.
+FEWEST_FOR_NEIGHBOURS = 600
+# How much of the ridge penalty that suits all bands is kept for a few.
+NOISE_SHARE = 0.05
+MOST_FOR_NOISE = 1000
+# A kernel would reward channels that recognise a specimen, so it needs independent samples.
+LEAST_INDEPENDENT_SHARE = 0.8
+
+
+def votes(family: str, data: Labelled) -> bool:
+    """Whether the criterion compares neighbours, which is slower for each candidate."""
+    is_large = len(data.classes) >= FEWEST_FOR_NEIGHBOURS
+    return data.values is None and (family in ("knn", "svm") or (family == "auto" and is_large))
+
+
+def criterion_for(
+    family: str, data: Labelled, response: NDArray[np.float64] | NDArray[np.intp]
+) -> Criterion:
+    """The loss of subsets of the candidates, for samples in random order.
+
+    `response` has a row of weights for each candidate, or is the indices of single bands.
+    """
+    is_subset = response.ndim == 1
+    channels = data.spectra[:, response] if is_subset else data.spectra @ response.T
+    scaler = StandardScaler().set_output(transform="default")
+    candidates = Labelled(scaler.fit_transform(channels), data.classes, data.groups, data.values)
+    if votes(family, data):
+        return {"knn": SoftNeighbours, "svm": LocalRidge, "auto": WhitenedNeighbours}[family](
+            candidates
+        )
+    noise = NOISE_SHARE * band_noise(data.spectra[:MOST_FOR_NOISE], data.targets[:MOST_FOR_NOISE])
+    passed = 1 if is_subset else np.square(response).sum(axis=1)
+    independent = data.groups.max() + 1 >= LEAST_INDEPENDENT_SHARE * len(data.groups)
+    curved = family != "linear" and independent and data.values is not None
+    return Evidence(candidates, noise * passed / scaler.scale_**2, curved)

@@ -1,0 +1,130 @@
+"""Channels that no search chooses: an existing sensor's."""
+
+import warnings
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from sklearn.utils.validation import validate_data
+
+from bandsift.errors import InputError, look_up
+from bandsift.methods.declaration import EVERY_TASK, Method, Record
+from bandsift.methods.settings import Positive, check_settings
+from bandsift.selection.base import ChannelSelector
+from bandsift.selection.passbands import Passbands, SourceBands
+from bandsift.selection.presets import PRESETS
+
+# A preset's name; (centre, width) pairs; or response curves, under "wavelength" and any names.
+Channels = (
+    str
+    | Annotated[list[tuple[Positive, Positive]], Field(min_length=1)]
+    | Annotated[dict[str, list[float]], Field(min_length=2)]
+)
+RECORDS = {
+    "centres_": Record("centre", "the channel's centre", ("channel",)),
+    "widths_": Record("width", "its full width at half maximum", ("channel",)),
+}
+
+
+class PassbandSelector(ChannelSelector):
+    """A selector whose channels a sensor can measure directly."""
+
+    wavelengths: ArrayLike | None
+    fwhm: ArrayLike | None
+    band_numbers: ArrayLike | None = None
+
+    def _source_bands(self) -> SourceBands:
+        given = self.band_numbers if self.wavelengths is None else self.wavelengths
+        positions = np.arange(self.n_features_in_) if given is None else np.asarray(given, float)
+        if positions.shape != (self.n_features_in_,) or not np.isfinite(positions).all():
+            raise InputError(f"wavelengths must be {self.n_features_in_} numbers: one a band.")
+        return SourceBands(positions, self.fwhm)
+
+    def _set_channels(self, channels: Passbands) -> Self:
+        ordered = channels.take(np.argsort(channels.centres, kind="stable"))
+        self.centres_, self.widths_, self.response_ = ordered
+        return self
+
+
+class FixedSensor(PassbandSelector):
+    """Simulate an existing sensor. Channels that the data do not cover are left out.
+
+    Parameters
+    ----------
+    channels : str, list of (centre, width), or dict
+        "sentinel-2", "landsat-8", "micasense" or "as7265x"; Gaussian channels in nm; or response
+        curves, as {"wavelength": [...], "red": [...], ...}.
+    wavelengths : array of shape (bands,)
+        In nm. Without them, centres and widths count columns from 0, and presets are refused.
+    fwhm : float or array of shape (bands,), optional
+        The widths of the data's own bands.
+
+    Attributes
+    ----------
+    centres_, widths_ : ndarrays of shape (channels,)
+    response_ : ndarray of shape (channels, bands)
+    """
+
+    declaration = Method(
+        "sensor", "a simulated sensor", EVERY_TASK, records=RECORDS, required=("channels",)
+    )
+
+    def __init__(
+        self,
+        channels: Channels = "sentinel-2",
+        wavelengths: ArrayLike | None = None,
+        fwhm: ArrayLike | None = None,
+        band_numbers: ArrayLike | None = None,
+    ) -> None:
+        self.channels = channels
+        self.wavelengths = wavelengths
+        self.fwhm = fwhm
+        self.band_numbers = band_numbers
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        check_settings(self)
+        validate_data(self, X)
+        source = self._source_bands()
+        channels, covered = simulate(self.channels, source, self.wavelengths is not None)
+        if not covered.all():
+            left_out = list_centres(channels.centres[~covered])
+            warnings.warn(f"The data do not cover the channels at {left_out}.", stacklevel=2)
+        channels = channels.take(covered)
+        if len(narrow := channels.centres[~source.resolves(*channels[:2])]):
+            warnings.warn(
+                f"The channels at {list_centres(narrow)} are narrower than the data's own bands, "
+                "so the real sensor may see more than this simulation.",
+                stacklevel=2,
+            )
+        return self._set_channels(channels)
+
+
+def simulate(
+    channels: Channels, source: SourceBands, in_nm: bool
+) -> tuple[Passbands, NDArray[np.bool_]]:
+    """The channels, and which of them the bands cover."""
+    if isinstance(channels, str):
+        if not in_nm:
+            raise InputError(f"'{channels}' is in nm, and the data give no wavelengths.")
+        channels = look_up(PRESETS, channels.lower(), "sensor")
+    if isinstance(channels, dict):
+        if "wavelength" not in channels or len({*map(len, channels.values())}) > 1:
+            raise InputError("Response curves need `wavelength`, and lists of equal length.")
+        curves = np.array([own for name, own in channels.items() if name != "wavelength"], float)
+        if (curves.max(axis=1) <= 0).any():
+            raise InputError("A response curve is nowhere above 0.")
+        simulated, covered = source.curves(np.array(channels["wavelength"], float), curves)
+    else:
+        centres, widths = np.array(channels, dtype=np.float64).T
+        simulated, covered = source.gaussians(centres, widths), source.covers(centres, widths)
+    if not covered.any():
+        raise InputError(
+            f"The data, from {source.positions.min():g} to {source.positions.max():g}, cover none "
+            f"of the channels at {list_centres(simulated.centres)}."
+        )
+    return simulated, covered
+
+
+def list_centres(centres: NDArray[np.float64]) -> str:
+    return ", ".join(f"{centre:.5g}" for centre in centres)
