@@ -137,7 +137,9 @@ def findings(wildcards):
             wanted = {"truth": fill(SAMPLES, wildcards) if study.is_labelled(dataset) else []}
         else:
             chosen, best, sensor = choices(dataset)
-            runs, saved = runs + plan.modelled(dataset, task, [chosen, best, sensor]), refit(dataset)
+            runs, saved = runs + plan.modelled(dataset, task, [chosen, best, sensor]), refit(
+                dataset
+            )
             mapped = [run for run in runs if run.repeat == "1"]
             wanted = {
                 "choice": fill(CHOICE, wildcards),

@@ -28,7 +28,7 @@ def traces_curve(study: Study, run: Run) -> bool:
 
 
 def runs_of(study: Study, runs: Iterable[Run], pipeline: str) -> list[Run]:
-    """Those of this pipeline. If it is a point of a curve, it is run in full in the curve's place."""
+    """Those of this pipeline. A point of a curve is run in full, wherever its curve is."""
     preprocess, selector, model = pipeline.split("/")
     names = {selector, study.selection(selector).name}
     own = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from bandsift.config.consistency import pipeline_fault
 from bandsift.config.methods import Entry
-from bandsift.config.runs import candidates, leading_split
+from bandsift.config.runs import candidates, leading_split, traces_curve
 from bandsift.config.study import FINAL
 from bandsift.errors import InputError, look_up
 from bandsift.io.formats.companions import readers_of
@@ -105,8 +105,13 @@ class Recipes:
         return self._with_scenes(recipe, dataset) if has_window else recipe
 
     def choose_pipeline(self, dataset: str) -> Recipe:
+        runs = candidates(self.study, dataset)
+        curves = {r.selector for r in runs if traces_curve(self.study, r)}
+        controls = {name for name in curves if self.study.selectors[name].method == "even"}
         settings = {
-            "runs": candidates(self.study, dataset),
+            "runs": runs,
+            # Even spacing heeds none of a design's limits, so beside one it is only a control.
+            "controls": sorted(controls) if curves - controls else [],
             "named": self.study.export.get(dataset),
             "metric": self.study.metric_of(dataset),
             "seed": self._seed("0"),

@@ -65,8 +65,8 @@ def plan_bands(about: Description, data: xr.DataArray, resample: bool) -> BandPl
     if not resample or len(offered) < 2:
         raise InputError(
             f"{source} lacks {(found < 0).sum()} of the model's {len(wanted)} wavelengths, or "
-            f"lists them as bad: {list_some(wanted[found < 0])}. If it comes from another sensor, ask "
-            "for resampling (--resample), and expect a lower accuracy."
+            f"lists them as bad: {list_some(wanted[found < 0])}. If it comes from another "
+            "sensor, ask for resampling (--resample), and expect a lower accuracy."
         )
     weights = _interpolate(np.where(found < 0, wanted, offered[found]), offered)
     if (unreachable := ~weights.any(axis=0)).any():

@@ -183,7 +183,7 @@ def check_model(model: Model) -> None:
         pipeline.response.n_features_in_ != len(columns)
         or {*map(len, per_band)} != {pipeline.needed.sum()}
         or {len(about.lowest), len(about.highest)} != {pipeline.n_measured}
-        or (pipeline.is_sensor and pipeline.passbands.T.tolist() != [*map(list, about.channels or ())])
+        or (pipeline.is_sensor and not np.array_equal(pipeline.passbands.T, about.channels or []))
         or not _takes(pipeline.correction, Chain, pipeline.response.n_channels_)
         or is_regressor(pipeline.model) != bool(about.quantity)
         or not _is_screened(model)

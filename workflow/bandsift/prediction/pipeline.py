@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandsift.preprocessing.chain import Chain
 from bandsift.selection.response import Response
 from bandsift.surroundings import Surroundings
 

@@ -195,7 +195,7 @@ class Findings:
 
     def band_counts(self, split: str) -> dict[Pipeline, float]:
         """What a sensor must measure for each pipeline, the points of curves included."""
-        scores = (self._scores | self._points).items()
+        scores = (self._points | self._scores).items()
         return {key[1:]: mean_of(own, "n_raw_bands") for key, own in scores if key[0] == split}
 
     @cached_property

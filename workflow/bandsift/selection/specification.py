@@ -14,7 +14,7 @@ from bandsift.selection.passbands import Passbands, SourceBands
 
 MOST_SAMPLES, N_LANDMARKS = 1500, 100
 STAND_IN = Recipe("raw", "none", "landmarks")
-# The moves that are tried, in widths of the channel.
+# The moves that are tried, in widths of the channel; for a narrow one, in sixtieths of the range.
 MOVES = (0.25, 0.5, 1, 2, 4)
 
 
@@ -41,7 +41,7 @@ def specify(
 
     def reach(channel: int, direction: int) -> float:
         one, reached, trial = channels.take([channel]), 0.0, measured.copy()
-        step = max(one.widths[0], source.widths_at(one.centres)[0], np.ptp(source.positions) / 200)
+        step = max(one.widths[0], np.ptp(source.positions) / 60)
         for offset in direction * step * np.array(MOVES):
             if not source.covers(one.centres + offset, one.widths)[0]:
                 break

@@ -12,8 +12,8 @@ from bandsift.report.sections.maps import map_section
 from bandsift.report.sections.pls import pls_section
 from bandsift.report.sections.scores import score_section
 from bandsift.report.sections.searches import search_section
-from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.sensor import sensor_section
+from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.unknown import unknown_section
 
 SECTIONS = {

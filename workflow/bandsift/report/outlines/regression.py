@@ -12,8 +12,8 @@ from bandsift.report.sections.data import data_section
 from bandsift.report.sections.pls import pls_section
 from bandsift.report.sections.scores import score_section
 from bandsift.report.sections.searches import search_section
-from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.sensor import sensor_section
+from bandsift.report.sections.sturdiness import sturdiness_section
 from bandsift.report.sections.unknown import unknown_section
 from bandsift.report.sections.value_maps import value_map_section
 from bandsift.report.sections.values import INTERVAL_METHOD, describe_intervals, value_section

@@ -36,7 +36,8 @@ def band_count_section(findings: Findings) -> Iterator[Block]:
             "inner-accuracy-by-band-count",
             draw_size_curves(curves, findings.inner_metric),
             "The score at each band count, on the training samples that chose the bands, so it "
-            f"looks better than a test score. List counts in `n_bands` to hold samples out. {SPREAD}",
+            "looks better than a test score. List counts in `n_bands` to hold samples out. "
+            + SPREAD,
         )
 
 

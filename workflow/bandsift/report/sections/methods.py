@@ -32,8 +32,9 @@ FITTED_SETTINGS = {
     **{name: name for name in ("C", "gamma", "epsilon", "shrinkage")},
 }
 CHOICES = {
-    "best": "The recommended pipeline needed the fewest bands among those near the best pooled {metric}. Its "
-    "score was corrected for that choice by the bootstrap of Tsamardinos et al. (2018).",
+    "best": "The recommended pipeline needed the fewest bands among those near the best pooled "
+    "{metric}. Its score was corrected for that choice by the bootstrap of Tsamardinos et al. "
+    "(2018).",
     "validated": "The recommended pipeline was chosen by cross-validation of the training labels.",
 }
 
@@ -83,7 +84,8 @@ def supervised_methods(findings: Findings) -> Iterator[str]:
         yield f"{removal} the training samples, and no test samples."
     if chains := [t.attrs["phrase"] for t in findings.trainings if t.attrs["phrase"]]:
         yield f"The preprocessing compared was {_join(chains)}."
-    yield f"Band selection used {list_methods([*findings.selections, *findings.point_selections], 'selector')}."
+    selections = [*findings.selections, *findings.point_selections]
+    yield f"Band selection used {list_methods(selections, 'selector')}."
     yield f"{findings.task.capitalize()} used {list_methods(findings.models, 'model')}."
     yield "Every step was fitted on training samples only."
     if sentence := CHOICES.get(findings.choice.attrs["reason"]):
@@ -91,7 +93,7 @@ def supervised_methods(findings: Findings) -> Iterator[str]:
     yield _describe_exported(findings)
     yield (
         "Intervals and paired tests treat each group of samples as one draw, with Holm's "
-        "adjustment. Stability is the index of Nogueira et al. (2018), over regions of the spectrum."
+        "adjustment. Stability is the index of Nogueira et al. (2018), by spectral region."
     )
 
 

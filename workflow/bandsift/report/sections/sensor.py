@@ -80,8 +80,8 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
     yield Table("sensor", cells, data=data)
     allowed = f"{100 * sheet.attrs['allowed']:g}{' points' if metric.is_share else '% more error'}"
     yield Paragraph(
-        f"A centre's range is where it costs at most {allowed}, if the others stay and the model is "
-        "trained again. Ranges and costs come from a quick stand-in for the model, "
+        f"A centre's range is where it costs at most {allowed}, if the others stay and the model "
+        "is trained again. Ranges and costs come from a quick stand-in for the model, "
         "cross-validated on the samples that chose the channels, so they are a guide and no score."
     )
     if "fault_score" in sheet:

@@ -33,7 +33,9 @@ class Judge:
     def __init__(self, job: Job, samples: xr.Dataset, prefix: str = "") -> None:
         self._job, self._samples = job, samples
         self._splits = load_all(job, f"{prefix}splits")
-        found = grouped(with_points(load_all(job, f"{prefix}scores")), *PIPELINE)
+        scores = load_all(job, f"{prefix}scores")
+        scores = [own for own in scores if own.attrs["selector"] not in job.settings["controls"]]
+        found = grouped(with_points(scores), *PIPELINE)
         # A point of a curve that an experiment also names is the same fits twice.
         self.pipelines = {
             "/".join(key): list({fold.attrs["repeat"]: fold for fold in own}.values())

@@ -26,9 +26,7 @@ def run(job: Job) -> None:
     needed = samples.isel(band=pipeline.needed)
     training = read(files[0], without=["spectra"])
     sensed = pipeline.sense(needed.spectra.values)
-    screening = task.screen(
-        pipeline, sensed, training, held_out, folds, job.settings["unknown"]
-    )
+    screening = task.screen(pipeline, sensed, training, held_out, folds, job.settings["unknown"])
     pipeline.drift = fit_drift_check(
         samples.spectra.values[training["sample"].values],
         samples.get("wavelength", samples.band).values,
