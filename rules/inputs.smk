@@ -46,7 +46,7 @@ def curve_of_point(wildcards):
     """A point such as `filters-6` is taken from the search that traced its curve."""
     selection = study.selection(wildcards.selector)
     curve = with_family(selection.name, selection.family)
-    return {"curve": fill(SELECTION, wildcards, selector=curve)} if selection.count else {}
+    return {"curve": fill(SELECTION, wildcards, selector=curve)} if selection.n_bands else {}
 
 
 def fits(runs, prefix=""):

@@ -16,7 +16,6 @@ from bandsift.commands.run import STARTER
 from bandsift.commands.survey import Scene, check_labels, labels_in, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
-from bandsift.io.cubes.cube import open_cube
 from bandsift.io.instruments.listing import is_collection, root_of
 from bandsift.io.kinds import is_table
 from bandsift.io.scene import CUBE_KEYS
@@ -63,7 +62,7 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
             raise InputError(f"{path} is a label image. Name the cube, and give this as --labels.")
         entry = {"cube": path, **_only(settings, "labels", "field", *CUBE_KEYS)}
         entry |= _only(settings, "white", "dark", "panel", "mask")
-        bands, notes = int(found.cube.good.sum()), found.cube.attrs["notes"]
+        notes = found.cube.attrs["notes"]
         if found.labels:
             notes = [*notes, *found.labels.notes]
             # The usual window, and its gap, would leave a small scene nothing to train on.
@@ -83,12 +82,12 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
             ):
                 entry.setdefault("sample", found.sample_column)
         remark += "".join(f" {caution}" for caution in found.spectra.attrs["cautions"])
-        bands, notes = found.spectra.sizes["band"], found.spectra.attrs["notes"]
+        notes = found.spectra.attrs["notes"]
         labelled = found.label_column is not None
     else:
         entry = {"captures": path, **_only(settings, "labels", "sheet", "sample")}
         entry |= _only(settings, "white", "dark", "panel")
-        bands, notes, labelled = open_cube(found[0].scan).sizes["band"], [], True
+        notes, labelled = [], True
     if not targets and (genuine := _choose_genuine(found, genuine, path)):
         entry["genuine"], labelled = genuine, True
     if targets:

@@ -97,7 +97,7 @@ class Entry:
         listed = self.given.get("n_bands")
         if self.section != "selectors" or not isinstance(listed, list | tuple):
             return []
-        return sorted(set(_Curve(n_bands=listed).n_bands))
+        return sorted(set(_Curve(n_bands=list(listed)).n_bands))
 
     @property
     def files(self) -> dict[str, Path]:

@@ -14,11 +14,11 @@ from bandsift.methods.names import point_name, split_family
 
 
 class Selection(NamedTuple):
-    """What a selector's folder stands for. A point of a curve has its `count`."""
+    """What a selector's folder stands for. A point of a curve has its `n_bands`."""
 
     name: str  # of the entry in the config
     entry: Entry
-    count: int | None
+    n_bands: int | None
     family: str
 
     def for_family(self, family: str) -> Entry:

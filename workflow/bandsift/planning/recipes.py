@@ -72,8 +72,8 @@ class Recipes:
 
     def select_bands(self, dataset: str, repeat: str, selector: str, **_: str) -> Recipe:
         selection = self.study.selection(selector)
-        if selection.count:
-            return Recipe(f"selectors.{selector}", {"count": selection.count})
+        if selection.n_bands:
+            return Recipe(f"selectors.{selector}", {"count": selection.n_bands})
         family = selection.family or self.study.first_family(dataset, selection.name)
         entry = selection.for_family(family).with_budget(self.study.max_evaluations.selection)
         recipe = self._method(f"selectors.{selection.name}", entry, repeat)

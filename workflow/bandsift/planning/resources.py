@@ -62,7 +62,7 @@ class ResourceRequest:
         cost, self.uses_gpu = self._rule, False
         if self._rule == "select_bands":
             selection = plan.study.selection(names["selector"])
-            cost = "quick" if selection.count else selection.entry.cost
+            cost = "quick" if selection.n_bands else selection.entry.cost
         elif self._rule == "fit_model":
             entry = plan.study.trained_as(names["dataset"], names["split"], names["model"])
             cost, self.uses_gpu = entry.cost, entry.uses_gpu
@@ -109,7 +109,7 @@ class ResourceRequest:
             place = list(self._plan.sources.trays[names["dataset"]]).index(names["tray"])
             return f"trays.{names['dataset']}.{place // TRAYS_A_GROUP}"
         # Refits and a curve's chosen points are planned in mid-run, too late to join a group.
-        is_point = "selector" in names and self._plan.study.selection(names["selector"]).count
+        is_point = "selector" in names and self._plan.study.selection(names["selector"]).n_bands
         if self._needs is not NEEDS["quick"] or names["split"] == FINAL or is_point:
             return None
         batch = (int(names["repeat"].partition("-")[0]) - 1) // REPEATS_A_GROUP

@@ -26,9 +26,9 @@ def measured_by(selection: xr.Dataset, samples: xr.Dataset) -> NDArray[np.float6
     return positions_and_widths(samples)[:, selection.needed.values]
 
 
-def list_channels(centres: NDArray, widths: NDArray, samples: xr.Dataset) -> str:
+def list_channels(channels: NDArray, samples: xr.Dataset) -> str:
     """As in `550 (40), 680 (20) nm`."""
-    unit = band_positions(samples)[1]
+    (centres, widths), unit = channels, band_positions(samples)[1]
     if unit == WAVENUMBERS:
         centres, widths = 1e7 / centres, 1e7 * widths / centres**2
     listed = ", ".join(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -29,7 +30,8 @@ def stack(points: Mapping[int, xr.Dataset]) -> xr.Dataset:
         )
         for place, part in enumerate(parts):
             if part is not None:
-                values[place, *map(slice, part.shape)] = part.values
+                corner: Any = (place, *map(slice, part.shape))
+                values[corner] = part.values
         stacked[name] = ((COUNT, *last.dims), values, last.attrs)
     ragged = {name: own for name, own in lengths.items() if len(set(own)) > 1}
     return stacked.assign_attrs(

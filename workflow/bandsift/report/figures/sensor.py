@@ -36,8 +36,9 @@ def draw_curves(tables: Mapping[str, pd.DataFrame], metric: Metric) -> Figure:
             marker = MARKERS[list(names).index(name) % len(MARKERS)]
             handles[name] = _draw_series(axes, rows, colours[name], marker)
         for row in table[table.is_recommended].itertuples():
-            style = {"markersize": 13, "markerfacecolor": "none", "color": "black"}
-            (handles["Recommended"],) = axes.plot(row.count, row.score, "o", **style)
+            (handles["Recommended"],) = axes.plot(
+                row.count, row.score, "ko", markersize=13, markerfacecolor="none"
+            )
         counts = table[~table.is_whole | table.is_recommended]["count"]
         axes.set(title=f"Split: {shorten(split)}", ylabel=metric.heading, xscale="log")
         ticks = [
@@ -92,7 +93,7 @@ def draw_channels(
     rows.hlines(np.ones(len(centres)), *reach, color="#ee6677", linewidth=2, alpha=0.7)
     rows.plot(place(centres), np.ones(len(centres)), "|", color="#ee6677", markersize=7)
     for row, fit in enumerate(fits, 2):
-        draw_row(row, *fit, "0.5")
+        draw_row(row, fit[0], fit[1], "0.5")
     names = ["Exported", "Centre's range", *(f"Fit {n + 1}" for n in range(len(fits)))]
     rows.set_yticks(range(len(names)), names, fontsize=8)
     rows.set(ylim=(len(names) - 0.4, -0.6), xlabel=label)

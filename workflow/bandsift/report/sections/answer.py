@@ -144,7 +144,7 @@ def alternatives(findings: Findings) -> list[str]:
     """The recommended channels, and the other models that were exported."""
     metric, final, lines = findings.metric_in(findings.lead), findings.final_selection, []
     if findings.is_useful and is_sensor(final):
-        listed = list_channels(*measured_by(final, findings.samples), findings.samples)
+        listed = list_channels(measured_by(final, findings.samples), findings.samples)
         lines.append(f"Its centres, with their widths: {listed}.")
     for role in other_roles(findings):
         own = _role_record(findings, role)

@@ -1,5 +1,6 @@
 """Which criterion stands in for which kind of model."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +17,11 @@ from bandsift.selection.floating.search import Criterion
 
 ModelFamily = Annotated[str, one_of(FAMILIES)]
 
+VOTES: dict[str, Callable[[Labelled], Criterion]] = {
+    "auto": WhitenedNeighbours,
+    "knn": SoftNeighbours,
+    "svm": LocalRidge,
+}
 # With fewer samples, a vote among neighbours is too noisy to choose by.
 FEWEST_FOR_NEIGHBOURS = 600
 # How much of the ridge penalty that suits all bands is kept for a few.
@@ -31,9 +37,7 @@ def votes(family: str, data: Labelled) -> bool:
     return data.values is None and (family in ("knn", "svm") or (family == "auto" and is_large))
 
 
-def criterion_for(
-    family: str, data: Labelled, response: NDArray[np.float64] | NDArray[np.intp]
-) -> Criterion:
+def criterion_for(family: str, data: Labelled, response: NDArray) -> Criterion:
     """The loss of subsets of the candidates, for samples in random order.
 
     `response` has a row of weights for each candidate, or is the indices of single bands.
@@ -43,9 +47,7 @@ def criterion_for(
     scaler = StandardScaler().set_output(transform="default")
     candidates = Labelled(scaler.fit_transform(channels), data.classes, data.groups, data.values)
     if votes(family, data):
-        return {"knn": SoftNeighbours, "svm": LocalRidge, "auto": WhitenedNeighbours}[family](
-            candidates
-        )
+        return VOTES[family](candidates)
     noise = NOISE_SHARE * band_noise(data.spectra[:MOST_FOR_NOISE], data.targets[:MOST_FOR_NOISE])
     passed = 1 if is_subset else np.square(response).sum(axis=1)
     independent = data.groups.max() + 1 >= LEAST_INDEPENDENT_SHARE * len(data.groups)

@@ -129,7 +129,8 @@ class FloatingSearch:
     def _shortlist(self, guesses: NDArray[np.float64], kept: list[int], length: int) -> list[int]:
         """The screen's favourites that fit beside the kept ones, each from another region."""
         taken = list(self._subset(kept))
-        is_open = (np.abs(self._centres[:, None] - self._centres[taken]) >= self._spacing).all(1)
+        distances = np.abs(self._centres[:, None] - self._centres[taken])
+        is_open = distances.min(axis=1, initial=np.inf) >= self._spacing
         is_open[taken] = False
         favourites: list[int] = []
         while is_open.any() and len(favourites) < length:

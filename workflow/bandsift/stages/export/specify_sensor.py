@@ -58,7 +58,8 @@ def _channels_of(pipeline: Pipeline, source: SourceBands) -> Passbands:
     bands = source.singles(np.flatnonzero(pipeline.needed))
     if not pipeline.is_sensor:
         return bands
-    return Passbands(*pipeline.passbands, pipeline.sense(bands.weights.T).T)
+    centres, widths = pipeline.passbands
+    return Passbands(centres, widths, pipeline.sense(bands.weights.T).T)
 
 
 def _score_faults(job: Job, samples: xr.Dataset, source: SourceBands) -> xr.Dataset:

@@ -47,7 +47,9 @@ def run(job: Job) -> None:
 
 def _describe_bands(selector: Any, training: xr.Dataset) -> None:
     """Give the selector whatever it takes of what is known about the bands and the task."""
-    known = {"task": "regression" if training.label.dtype.kind == "f" else "classification"}
+    known: dict[str, Any] = {
+        "task": "regression" if training.label.dtype.kind == "f" else "classification"
+    }
     if "fwhm" in selector.get_params():
         if "feature" in training.coords:
             raise InputError(
@@ -66,7 +68,9 @@ def _possible(counts: list[int], selector: Any, n_bands: int) -> list[int]:
     return [count for count in counts if fewest <= count <= n_bands] or counts[-1:]
 
 
-def _describe(selector: Any, training: xr.Dataset, chain: tuple, steps: Any) -> xr.Dataset:
+def _describe(
+    selector: Any, training: xr.Dataset, chain: tuple[Any, Any], steps: Any
+) -> xr.Dataset:
     response = Response.of(selector)
     result = record(selector).assign_coords(training.drop_dims("sample").coords)
     result = result.assign(response_variables(response))
