@@ -140,14 +140,16 @@ def findings(wildcards):
             runs, saved = runs + plan.modelled(dataset, task, [chosen, best, sensor]), refit(
                 dataset
             )
+            sensed = refit(dataset, sensor)
             mapped = [run for run in runs if run.repeat == "1"]
             wanted = {
                 "choice": fill(CHOICE, wildcards),
                 "final_selection": selections(saved),
                 "final_model": paths(MODEL, saved),
                 "best": paths(EXPORTED, refit(dataset, best)),
-                "sensor": paths(EXPORTED, refit(dataset, sensor)),
-                "specification": paths(SPECIFICATION, refit(dataset, sensor)),
+                "sensor": paths(EXPORTED, sensed),
+                "sensor_fit": paths(MODEL, sensed) + selections(sensed),
+                "specification": paths(SPECIFICATION, sensed),
                 "maps": paths(MAP, mapped) if study.is_scene(dataset) else [],
                 "embeddings": [] if study.is_scene(dataset) else fill(EMBEDDINGS, wildcards),
             }

@@ -54,7 +54,7 @@ def test_init_finds_a_tables_class_and_replicates(here):
     bandsift("init", "fruit.csv")
     study = starter(here)
     assert (study.datasets["fruit"].label, study.datasets["fruit"].sample) == ("variety", "fruit")
-    assert study.selectors["floating"].describe()["parameters"]["n_bands"] == 12
+    assert study.selectors["filters"].counts == study.selectors["spaced"].counts != []
     with pytest.raises(InputError, match="already exists"):
         bandsift("init", "fruit.csv")
 

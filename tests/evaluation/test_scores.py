@@ -8,7 +8,13 @@ from sklearn import metrics
 from bandsift.errors import InputError
 from bandsift.evaluation.class_scores import class_table, confusion_matrix
 from bandsift.evaluation.pooled import pool_predictions
-from bandsift.evaluation.scores import compare_pipelines, control_score, estimate_score, headline
+from bandsift.evaluation.scores import (
+    Frugality,
+    compare_pipelines,
+    control_score,
+    estimate_score,
+    headline,
+)
 from bandsift.evaluation.uncertainty import sign_flip_p
 
 
@@ -190,3 +196,16 @@ def test_the_sign_flip_test_agrees_with_trying_every_sign(count):
     parts = np.random.default_rng(0).normal(0.5, 1, count)
     exact = stats.permutation_test([parts], np.sum, permutation_type="samples", n_resamples=np.inf)
     assert sign_flip_p(parts) == pytest.approx(exact.pvalue, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "standard_errors, points, winner", [(1, 2, 1), (0, 2, 2), (1, 0.05, 2), (99, 2, 1), (99, 30, 0)]
+)
+def test_the_fewest_bands_within_every_limit_win(standard_errors, points, winner):
+    truth = np.arange(1000) % 2
+    # 20 points behind; 0.2 behind, on other samples than the best misses; and the best.
+    misses = [range(250), range(300, 352), range(400, 450)]
+    predicted = [[truth ^ np.isin(np.arange(1000), own)] for own in misses]
+    pooled = pool_predictions(truth, None, [np.arange(1000)], predicted)
+    frugality = Frugality([2, 5, 200], standard_errors, points, error_share=0.05)
+    assert headline(pooled, "accuracy", frugality=frugality).winner == winner

@@ -52,7 +52,7 @@ def test_the_traits_that_planning_reads():
     assert classifiers["rnn"].uses_gpu
     assert not entry("classifiers", method="recurrent", device="CPU").uses_gpu
     free = {entry.method for entry in selectors.values() if "clustering" in entry.tasks}
-    assert free == {"all", "even", "bssv"}
+    assert free == {"all", "even", "bssv", "sensor"}
     assert (classifiers["csdcnn-ao"].builds_on, classifiers["csdcnn"].builds_on) == ("csdcnn", None)
     guided = DEFAULT.clusterers["walrus-guided"]
     assert (guided.guided_by, guided.describe()["parameters"]) == ("random", {"guided": True})

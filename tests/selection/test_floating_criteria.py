@@ -76,7 +76,7 @@ def test_held_out_outputs_match_refitting(n_groups, ridge):
 def test_cells_cover_every_sample_once_and_keep_clusters_apart():
     points = np.random.default_rng(0).normal(size=(4 * CELL_SIZE, 3))
     points[:, 1] += 100 * (np.arange(len(points)) % 4)
-    cells = cut_cells(points, np.arange(len(points)))
+    cells = cut_cells(points, np.arange(len(points)), CELL_SIZE)
     assert sorted(np.concatenate(cells)) == list(range(len(points)))
     assert [len(cell) for cell in cells] == [CELL_SIZE] * 4
     assert all(cdist(points[cell], points[cell]).max() < 50 for cell in cells)

@@ -50,6 +50,9 @@ class LDA(Classifier):
         records={
             "best_score_": Record("inner_accuracy", "the metric on the inner folds"),
             "shrinkage_": Record("shrinkage", "shrinkage of the covariance"),
+            "coef_": Record("coefficient", "discriminant coefficient", ("fitted_class", "channel")),
+            "intercept_": Record("intercept", "discriminant intercept", ("fitted_class",)),
+            "classes_": Record("fitted_code", "the class's code", ("fitted_class",)),
         },
         family="linear",
     )

@@ -63,6 +63,8 @@ class PLSDA(Classifier):
                 "cv_error", "one less the metric on the inner folds", ("component",)
             ),
             "coef_": Record("coefficient", "discriminant coefficient", ("fitted_class", "channel")),
+            "intercept_": Record("intercept", "discriminant intercept", ("fitted_class",)),
+            "classes_": Record("fitted_code", "the class's code", ("fitted_class",)),
         },
         family="linear",
     )

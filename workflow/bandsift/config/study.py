@@ -286,13 +286,18 @@ class Study(Settings):
                     repeats = map(str, range(1, self._repeats(experiment, dataset, split) + 1))
                     for combination in product(repeats, *pipelines):
                         run = Run(dataset, split, *combination)
-                        # Unless selectors are named, one model is enough to trace the curves.
-                        is_extra = run.model != pipelines[-1][0] and run.selector != "all"
-                        if experiment.selectors or not is_extra:
+                        if experiment.selectors or self._is_usual(run, pipelines[-1]):
                             runs[run] = None
                         if len(runs) > MAX_RUNS:
                             raise InputError(f"experiments: the grids hold over {MAX_RUNS:,} runs.")
         return list(runs)
+
+    def _is_usual(self, run: Run, models: list[str]) -> bool:
+        """Unless selectors are named, the first model alone traces the curves, and no network."""
+        if run.selector == "all":
+            return True
+        model = self.trained_as(run.dataset, run.split, run.model)
+        return run.model == models[0] and model.cost != "network"
 
     @cached_property
     def _widest_windows(self) -> dict[str, int]:

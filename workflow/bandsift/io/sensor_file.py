@@ -8,16 +8,16 @@ import numpy as np
 from bandsift.errors import InputError
 from bandsift.io.tables.cells import read_cells
 from bandsift.io.tables.numbers import parse_number
-from bandsift.io.wavelength_list import HEADING, WIDTH
+from bandsift.io.wavelength_list import HEADING, UNIT_AFTER_NUMBER, WIDTH
 
 # No wavelength in nm is this short, so these are micrometres.
 LONGEST_MICROMETRES = 30
-PEAK = re.compile(r"peak|^nm\b", re.I)
+CENTRE = re.compile(r"peak|cent(er|re|ral)", re.I)
 
 
 def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[float]]:
     """(centre, width) pairs if a column is headed like a width; else response curves. All in nm."""
-    rows = [row.cells for row in read_cells(path)]
+    rows = [[UNIT_AFTER_NUMBER.sub("", cell) for cell in row.cells] for row in read_cells(path)]
     headings = next((cells for cells in rows if _position_of(cells) is not None), None)
     if headings is None:
         raise InputError(
@@ -42,6 +42,8 @@ def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[floa
         values = column(widths[0])
         values *= 1000 if values.max() < 0.5 else 1
         return list(zip(positions.tolist(), values.tolist(), strict=True))
+    if CENTRE.search(headings[axis]):
+        raise InputError(f"{path} lists centres, but has no column of widths. Head one `width`.")
     curves = {
         f"channel {place}": column(place, blank=0).tolist()
         for place, name in enumerate(headings)
@@ -55,6 +57,7 @@ def _position_of(headings: list[str]) -> int | None:
     found = [
         place
         for place, name in enumerate(headings)
-        if (HEADING.search(name) or PEAK.search(name)) and not WIDTH.search(name)
+        if (HEADING.search(name) or CENTRE.search(name) or name.lower() == "nm")
+        and not WIDTH.search(name)
     ]
     return found[0] if found and sum(map(bool, headings)) > 1 else None

@@ -112,6 +112,7 @@ class Recipes:
             "runs": runs,
             # Even spacing heeds none of a design's limits, so beside one it is only a control.
             "controls": sorted(controls) if curves - controls else [],
+            "has_sensor": self.study.task_of(dataset) != "authentication",
             "named": self.study.export.get(dataset),
             "metric": self.study.metric_of(dataset),
             "seed": self._seed("0"),

@@ -52,6 +52,7 @@ class PLSR(Regressor):
             **PLS_RECORDS,
             "rmsecv_": Record("rmsecv", "RMSE on the inner folds", ("component",)),
             "coef_": Record("coefficient", "regression coefficient", ("channel",)),
+            "intercept_": Record("intercept", "regression intercept"),
         },
         family="linear",
     )

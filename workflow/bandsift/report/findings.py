@@ -57,6 +57,7 @@ class Findings:
     point_selections: list[xr.Dataset]
     points: list[xr.Dataset]
     specification: list[xr.Dataset]
+    sensor_fit: list[xr.Dataset]  # its model and its selection, refitted on everything
     maps: list[xr.Dataset]
     embeddings: list[xr.Dataset]
 

@@ -29,6 +29,7 @@ LISTS = (
     "models",
     "scores",
     "specification",
+    "sensor_fit",
     "maps",
     "embeddings",
 )

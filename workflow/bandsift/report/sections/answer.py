@@ -14,6 +14,7 @@ from bandsift.report.channels import count_of, is_sensor, list_channels, measure
 from bandsift.report.findings import Findings, Pipeline
 from bandsift.report.page.blocks import Block, Caution, Paragraph, Table, Verdict, title_of
 from bandsift.report.sections.band_count import describe_rule
+from bandsift.report.sections.coefficients import coefficient_table
 from bandsift.report.sections.explanation import explain_model
 from bandsift.report.splits import tested_on
 
@@ -191,6 +192,7 @@ def answer_section(findings: Findings) -> Iterator[Block]:
     if "score" in choice:
         yield _against_controls(findings)
     yield from explain_model(findings)
+    yield from coefficient_table(findings, findings.final_model, final, "coefficients")
 
 
 def _against_controls(findings: Findings) -> Table:

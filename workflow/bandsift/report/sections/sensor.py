@@ -21,6 +21,7 @@ from bandsift.report.page.blocks import (
     probability,
     title_of,
 )
+from bandsift.report.sections.coefficients import coefficient_table
 
 MOST_FITS_DRAWN = 10
 
@@ -84,6 +85,9 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
         "is trained again. Ranges and costs come from a quick stand-in for the model, "
         "cross-validated on the samples that chose the channels, so they are a guide and no score."
     )
+    if not is_recommended:
+        model, selection = findings.sensor_fit
+        yield from coefficient_table(findings, model, selection, "sensor-coefficients")
     if "fault_score" in sheet:
         yield from _faults(findings, sheet, suffix[1:])
 

@@ -58,6 +58,8 @@ class Judge:
     def sensors(self) -> list[str]:
         """The pipelines that a few filters could serve."""
         most = min(MOST_SENSOR_CHANNELS, self._samples.sizes["band"] - 1)
+        if not self._job.settings["has_sensor"]:
+            return []
         return [
             name
             for name, folds in self.pipelines.items()
