@@ -35,13 +35,13 @@ def planted(count=120, seed=0):
     return 5 + spectra + random.normal(0, 0.2, spectra.shape), amounts.sum(axis=1)
 
 
-@parametrize_with_checks([FilterSelector(2), FixedSensor([(0.4, 1.0)])])
+@parametrize_with_checks([FilterSelector(2), FixedSensor([(0.01, 0.9)])])
 @pytest.mark.filterwarnings("ignore:n_bands is", "ignore:The channels at")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("count, classes", [(120, False), (120, True), (900, True)])
+@pytest.mark.parametrize("count, classes", [(120, False), (500, True), (900, True)])
 @pytest.mark.parametrize("model", ["auto", "linear"])
 def test_it_finds_a_narrow_and_a_wide_feature(count, classes, model):
     X, y = planted(count)

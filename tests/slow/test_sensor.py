@@ -21,12 +21,12 @@ def gaussians(centres, widths):
 
 
 def juices(count, seed):
-    """Sugar is the sum of three peaks, and nothing else matters."""
+    """Sugar depends on three peaks, and nothing else matters."""
     random = np.random.default_rng(seed)
     amounts = random.normal(size=(count, 3))
     spectra = 1 + amounts @ gaussians([500, 700, 880], [30] * 3)
     table = pd.DataFrame(spectra + random.normal(0, 0.002, spectra.shape), columns=NM)
-    return table.assign(sugar=10 + amounts.sum(axis=1) + random.normal(0, 0.2, count))
+    return table.assign(sugar=10 + amounts @ [1, -1, 1] + random.normal(0, 0.2, count))
 
 
 CONFIG = {
@@ -101,9 +101,10 @@ def test_each_count_is_a_row_and_equals_its_own_run(study):
 
 
 def test_an_existing_sensor_meets_the_design_of_its_size(study):
-    (row,) = table(study, "existing-sensors").to_numpy()
-    assert row[:2].tolist() == ["raw / camera / plsr", "raw / filters-3 / plsr"]
-    assert row[-2].startswith("-") and row[-1] == "< 0.001"
+    (row,) = table(study, "existing-sensors").itertuples()
+    assert (row.sensor, row.compared_with) == ("raw/camera/plsr", "raw/filters-3/plsr")
+    assert row.difference == pytest.approx(row.other_score - row.score) and row.p < 0.001
+    assert row.difference_high < 0
 
 
 def test_spectra_own_channels_and_the_coefficients_give_one_answer(study, tmp_path):
@@ -126,7 +127,7 @@ def test_spectra_own_channels_and_the_coefficients_give_one_answer(study, tmp_pa
     with pytest.raises(InputError, match="states a width"):
         predict_file(*arguments, wavelengths=tmp_path / "bands-2.csv", overwrite=True)
     with pytest.raises(InputError, match="lacks those at"):
-        model.predict(channels.set_axis(centres + [0, 15, 0], axis=1))
+        model.predict(channels.set_axis(np.add(centres, [0, 15, 0]), axis=1))
 
 
 def test_scatter_is_corrected_on_the_chosen_bands_alone(study):

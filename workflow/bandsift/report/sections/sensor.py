@@ -24,6 +24,10 @@ from bandsift.report.page.blocks import (
 from bandsift.report.sections.coefficients import coefficient_table
 
 MOST_FITS_DRAWN = 10
+COMPARISON = [
+    *("sensor", "compared_with", "channels", "score", "other_score"),
+    *("difference", "difference_low", "difference_high", "p"),
+]
 
 
 def sensor_section(findings: Findings) -> Iterator[Block]:
@@ -118,23 +122,32 @@ def _existing_sensors(findings: Findings) -> Iterator[Block]:
     """Each beside the design with the nearest count, and the same preprocessing and model."""
     split, metric = findings.lead, findings.metric_in(findings.lead)
     methods, counts = findings.selector_methods, findings.band_counts(split)
-    rows = []
+    rows: list[list] = []
     for fixed in (key for key in counts if methods[key[1]] == "sensor"):
         designs = [key for key in counts if methods[key[1]] == "filters" and key[::2] == fixed[::2]]
         design = min(designs, key=lambda key: abs(counts[key] - counts[fixed]), default=None)
         design = design or findings.featured(split)
         if design == fixed:
             continue
+        scores = [findings.estimate(split, key).mean for key in (fixed, design)]
         gain = findings.difference(split, design, fixed)
-        own, other = (metric.show(findings.estimate(split, key).mean) for key in (fixed, design))
-        difference = metric.show_interval(*gain[:3], signed=True)
-        names = title_of(fixed), title_of(design)
-        rows.append([*names, f"{counts[fixed]:.0f}", own, other, difference, probability(gain.p)])
-    if rows:
-        columns = ["Existing sensor", "Compared with", "Its channels", f"Its {metric.title}"]
-        columns += ["The other's", "The other less it (95% interval)", "p"]
-        yield Heading("Existing sensors")
-        yield Paragraph(
-            "Each is simulated from the spectra, and compared on the same test samples."
-        )
-        yield Table("existing-sensors", pd.DataFrame(rows, columns=columns), labels=2)
+        rows.append(["/".join(fixed), "/".join(design), counts[fixed], *scores, *gain])
+    if not rows:
+        return
+    data = pd.DataFrame(rows, columns=COMPARISON)
+    cells = pd.DataFrame(
+        {
+            "Existing sensor": data.sensor,
+            "Compared with": data.compared_with,
+            "Its channels": data.channels.map("{:.0f}".format),
+            f"Its {metric.title}": data.score.map(metric.show),
+            "The other's": data.other_score.map(metric.show),
+            "The other less it (95% interval)": [
+                metric.show_interval(*row[5:8], signed=True) for row in rows
+            ],
+            "p": data.p.map(probability),
+        }
+    )
+    yield Heading("Existing sensors")
+    yield Paragraph("Each is simulated from the spectra, and compared on the same test samples.")
+    yield Table("existing-sensors", cells, labels=2, data=data)
