@@ -21,8 +21,8 @@ def selectors(seed: int, quick: bool) -> dict:
         "All bands": EvenSelector(200),
         "Evenly spaced, 20 bands": EvenSelector(20),
         "EJaya": WrapperSelector(random_state=seed, **search),
-        TEN: FloatingSelector(10, random_state=seed),
-        TWENTY: FloatingSelector(20, random_state=seed),
+        TEN: FloatingSelector(10, classifier="knn", random_state=seed),
+        TWENTY: FloatingSelector(20, classifier="knn", random_state=seed),
         FOR_SVM: FloatingSelector(20, classifier="svm", random_state=seed),
     }
 
@@ -61,7 +61,7 @@ def measure(seed: int, quick: bool) -> dict[str, tuple[float, ...]]:
 def main() -> None:
     quick = parse_options(__doc__).quick
     # Compile the kernels before anything is timed.
-    FloatingSelector(2, max_samples=100).fit(*indian_pines_split()[::2])
+    FloatingSelector(2, classifier="knn", max_samples=100).fit(*indian_pines_split()[::2])
     seeds = range(1 if quick else 5)
     runs = defaultdict(list)
     for seed in seeds:

@@ -150,13 +150,21 @@ def predict_fold(model: Any, scene: dict[str, np.ndarray], fold: int) -> np.ndar
     return model.predict(cube[test], **around(test))
 
 
+def folds_and_truth(scene: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The folds that are tested, and their pixels' labels in that order. Fold 0 always trains."""
+    labels, fold_of = scene["labels"], scene["fold"] * (scene["labels"] > 0)
+    folds = np.unique(fold_of[fold_of > 0])
+    return folds, np.concatenate([labels[fold_of == fold] for fold in folds])
+
+
+def balanced_accuracy(truth: np.ndarray, found: np.ndarray) -> float:
+    return 100 * recall_score(truth, found, labels=np.unique(truth), average="macro")
+
+
 def score_scenes(folder: Path | None) -> None:
     scores: dict[str, dict[str, float]] = {}
     for title, scene in scenes(folder):
-        labels, fold_of = scene["labels"], scene["fold"] * (scene["labels"] > 0)
-        # Fold 0 always trains.
-        folds = np.unique(fold_of[fold_of > 0])
-        truth = np.concatenate([labels[fold_of == fold] for fold in folds])
+        folds, truth = folds_and_truth(scene)
         for name, model in {
             "svm": SVM(),
             "multiscale": MultiscaleClassifier(),
@@ -165,8 +173,7 @@ def score_scenes(folder: Path | None) -> None:
             "auto": AutoClassifier(wavelengths=scene["wavelengths"]),
         }.items():
             found = np.concatenate([predict_fold(model, scene, fold) for fold in folds])
-            balanced = recall_score(truth, found, labels=np.unique(truth), average="macro")
-            scores.setdefault(f"{title}, balanced", {})[name] = 100 * balanced
+            scores.setdefault(f"{title}, balanced", {})[name] = balanced_accuracy(truth, found)
             scores.setdefault(f"{title}, overall", {})[name] = 100 * np.mean(found == truth)
     if scores:
         show("Accuracy in %, pooled over folds", pd.DataFrame(scores))

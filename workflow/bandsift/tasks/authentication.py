@@ -29,7 +29,8 @@ class Authentication(Supervised):
     def score(self, pipeline: Pipeline, trial: Trial, fitted: xr.Dataset) -> xr.Dataset:
         result, detector = super().score(pipeline, trial, fitted), pipeline.model
         spectra = trial.samples.spectra.values[np.ix_(result["sample"].values, pipeline.needed)]
-        distances = detector.distances(pipeline.measure(spectra)) if len(spectra) else np.empty(0)
+        sensed = pipeline.sense(spectra)
+        distances = detector.distances(pipeline.measure(sensed)) if len(sensed) else np.empty(0)
         meaning = {"long_name": "distance from the genuine samples, as a multiple of the limit"}
         return result.assign(novelty=("sample", distances / detector.limit(), meaning))
 
