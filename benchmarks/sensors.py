@@ -95,7 +95,8 @@ def scene_curves(folder: Path | None) -> None:
                     "Filters": design.with_count(count),
                     "Evenly spaced": EvenSelector(count).fit(cube[train]),
                 }.items():
-                    seen = scene | {"cube": cube @ selector.response_.T}
+                    # A pixel whose only channel is exactly 0 would look like fill.
+                    seen = scene | {"cube": cube @ selector.response_.T + 1e-9}
                     found[name, count].append(suite.predict_fold(AutoClassifier(), seen, fold))
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         for (name, count), parts in found.items():

@@ -6,10 +6,12 @@ import skops.io
 from sklearn.svm import SVC
 
 from bandsift import estimators
+from bandsift.classification.auto import AutoClassifier
 from bandsift.classification.svm.fixed import SVM
 from bandsift.errors import InputError
 from bandsift.methods.registry import REGISTRY
-from bandsift.prediction.storage import TORCH_ADAPTER, dump_estimators, load_estimators
+from bandsift.prediction.skops_io import TORCH_ADAPTER
+from bandsift.prediction.storage import dump_estimators, load_estimators
 from bandsift.preprocessing import MSC, Chain
 
 
@@ -57,3 +59,16 @@ def test_what_skops_trusts_is_foreign_all_the_same():
         load_estimators(data)
     for name in "sklearn.svm._classes.SVC", "sklearn.svm:SVC":
         assert isinstance(load_estimators(data, [name])[1], SVC)
+
+
+def test_our_own_estimators_load_without_skops_as_they_do_with_it(pines, monkeypatch):
+    X, y = pines[0][::50], pines[1][::50]
+    shared = np.arange(3)
+    values = {"a": {1: (np.float32(2), None)}, "b": [shared, shared], "c": np.array(["é"])}
+    data = dump_estimators([values, Chain([MSC()]).fit(X), AutoClassifier().fit(X, y)])
+    expected = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    monkeypatch.delattr(skops.io, "loads")
+    loaded = load_estimators(data)
+    assert repr(loaded[0]) == repr(expected[0]) and loaded[0]["b"][0] is loaded[0]["b"][1]
+    np.testing.assert_array_equal(loaded[1].transform(X), expected[1].transform(X))
+    np.testing.assert_array_equal(loaded[2].predict_proba(X), expected[2].predict_proba(X))

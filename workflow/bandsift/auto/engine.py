@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 
 from bandsift.auto.blend import Blend, choose_blend, sharpen
-from bandsift.auto.context import PIXEL, SIMILAR, WINDOW, window_means
+from bandsift.auto.context import PIXEL, SIMILAR, WINDOW, fit_guide, window_means
 from bandsift.auto.landmarks import count_landmarks
 from bandsift.auto.member import KernelMember
 from bandsift.auto.recipes import Recipe, apply_member, columns, fit_recipe, list_recipes
@@ -21,8 +21,6 @@ from bandsift.auto.search import cross_validate
 from bandsift.auto.summary import summarise
 from bandsift.auto.views import SpectralViews
 from bandsift.features.base import Radius, map_rows, scene_for
-from bandsift.features.mnf import MNF
-from bandsift.features.smoothing import N_GUIDES
 from bandsift.methods.state import count, floats, list_of, optional, part
 from bandsift.model_selection.folds import Seed, cap_samples
 from bandsift.progress import track
@@ -87,7 +85,7 @@ class AutoEngine(BaseEstimator):
             self.guide_ = None
             if scene:
                 around = scene.take(rows).through(self.views_.bin)
-                self.guide_ = MNF(N_GUIDES).fit(seen[PIXEL][rows], surroundings=around)
+                self.guide_ = fit_guide(seen[PIXEL][rows], around)
                 seen |= self._window_means(scene, [SIMILAR, WINDOW])
 
             recipes = list_recipes(self.views_, samples, on_scene=bool(scene))

@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.signal import savgol_filter
 from sklearn.base import BaseEstimator
 
 from bandsift.methods.state import count, indices
@@ -135,6 +134,8 @@ class SpectralViews(BaseEstimator):
 
 def _filter(run: NDArray, window: int, derivative: int) -> NDArray[np.float64]:
     """The window shrinks to fit a short run. One too short for the derivative gives 0."""
+    from scipy.signal import savgol_filter  # Slow to import, and a few channels never need it.
+
     window = min(window, run.shape[1] - 1 + run.shape[1] % 2)
     if window == 1:
         return run * (derivative == 0)

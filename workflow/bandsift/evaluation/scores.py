@@ -151,7 +151,7 @@ def headline(
     choices = seen.argmin(axis=1)
     if frugality:
         errors = np.array([(seen - own[:, None]).std(axis=0) for own in seen.T])
-        choices = frugality.choose(seen, errors, metric)
+        choices = frugality.choose(seen, errors * np.sqrt(variance_inflation(pooled)), metric)
     winner, luck = int(choices[0]), 0.0
     if len(drawn):
         judged = loss((drawn == 0).astype(np.float64))

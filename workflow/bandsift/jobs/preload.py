@@ -6,7 +6,9 @@ from importlib import import_module
 MODULES = (
     "snakemake.cli",  # each fork imports the parent's main module again
     "bandsift.jobs.execute",
-    "bandsift.stages.models.fit_model",  # brings xarray, skops and scikit-learn
+    "bandsift.stages.models.fit_model",  # brings xarray and scikit-learn
+    "bandsift.prediction.skops_io",
+    "scipy.signal",
     "netCDF4",
     "numba",
 )

@@ -1,4 +1,7 @@
-"""Thread-level parallelism, all under numba's one thread limit."""
+"""Thread-level parallelism, all under numba's one thread limit.
+
+numba is imported only when needed, since a small prediction may use no kernel.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 from typing import TypeVar
 
-import numba
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def thread_count() -> int:
     """Threads that may be used: `NUMBA_NUM_THREADS` or `numba.set_num_threads`, else all cores."""
+    import numba
+
     return numba.get_num_threads()
 
 
@@ -35,5 +38,7 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 @lru_cache(maxsize=1)
 def _pool(size: int, process: int) -> ThreadPoolExecutor:
     """Kept between calls. A forked process inherits no threads, so it gets a pool of its own."""
+    import numba
+
     # Workers get a limit of one, so nested calls stay within the caller's limit.
     return ThreadPoolExecutor(size, initializer=numba.set_num_threads, initargs=(1,))

@@ -2,7 +2,6 @@
 
 import io
 import json
-import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from bandsift.methods.state import check_stored
 from bandsift.methods.trust import require_trust
 from bandsift.methods.user_code import import_user_module
 from bandsift.prediction.archive import with_member
+from bandsift.prediction.plain_archive import Node, NotPlainError, is_own, read_plain, type_name
 
 SCHEMA = "schema.json"
 # The kinds of skops node that hold only data. Any other is an estimator of ours, or foreign.
@@ -25,21 +25,11 @@ FORMAT_1_PACKAGES = tuple(
     f"bandsift.{name}." for name in ("preprocessing", "features", "classification", "clustering")
 )
 
-Node = dict[str, Any]
-
-# skops imports every package of scikit-learn, and this one would spend seconds on importing torch.
-# It holds no estimators, so skops loses nothing if it is missing for the moment.
-TORCH_ADAPTER = "sklearn.externals.array_api_compat.torch"
-sys.modules.setdefault(TORCH_ADAPTER, None)  # type: ignore[arg-type]
-try:
-    import skops.io
-finally:
-    if sys.modules[TORCH_ADAPTER] is None:
-        del sys.modules[TORCH_ADAPTER]
-
 
 def dump_estimators(fitted: Any) -> bytes:
     """A skops archive, which names our own classes as in `bandsift.estimators`."""
+    from bandsift.prediction.skops_io import skops
+
     try:
         archive = zipfile.ZipFile(io.BytesIO(skops.io.dumps(fitted)))
     except (TypeError, skops.io.exceptions.UnsupportedTypeException) as error:
@@ -51,7 +41,7 @@ def dump_estimators(fitted: Any) -> bytes:
         if estimators.PATHS.get(node["__class__"]) == f"{node['__module__']}:{node['__class__']}":
             node["__module__"] = estimators.__name__
         elif node["__loader__"] == "ObjectNode" and node["__module__"].startswith("bandsift."):
-            raise TypeError(f"{_name(node)} needs a line in methods/registry.toml to be stored.")
+            raise TypeError(f"{type_name(node)} needs a line in methods/registry.toml to be stored.")
     return with_member(archive, SCHEMA, json.dumps(schema))
 
 
@@ -61,17 +51,28 @@ def load_estimators(data: bytes, trusted: Iterable[str] = ()) -> Any:
     schema = json.loads(archive.read(SCHEMA))
     if _migrate_names(schema):
         data = with_member(archive, SCHEMA, json.dumps(schema))
+    try:
+        loaded = read_plain(archive, schema)
+    except NotPlainError:
+        loaded = _load_with_skops(data, schema, trusted)
+    check_stored(loaded)
+    return loaded
+
+
+def _load_with_skops(data: bytes, schema: Node, trusted: Iterable[str]) -> Any:
+    from bandsift.prediction.skops_io import skops
+
     nodes = list(_nodes(schema))
-    own = {_name(node) for node, _ in nodes if _is_own(node)}
-    outermost = {_name(node) for node, inside in nodes if _is_foreign(node) and not inside}
+    own = {type_name(node) for node, _ in nodes if is_own(node)}
+    outermost = {type_name(node) for node, inside in nodes if _is_foreign(node) and not inside}
     foreign = outermost | {*skops.io.get_untrusted_types(data=data)} - own
     require_trust(outermost, foreign, trusted)
 
     for node, _ in nodes:
-        if _name(node) in foreign:
+        if type_name(node) in foreign:
             import_user_module(node["__module__"])
     try:
-        loaded = skops.io.loads(data, trusted=[*own, *foreign])
+        return skops.io.loads(data, trusted=[*own, *foreign])
     except (AttributeError, ImportError) as error:
         if not foreign:
             raise
@@ -79,8 +80,6 @@ def load_estimators(data: bytes, trusted: Iterable[str] = ()) -> Any:
             f"{', '.join(sorted(outermost))} cannot be restored: {error}. Its classes and "
             "functions must stand at the top level of their modules, as when it was fitted."
         ) from error
-    check_stored(loaded)
-    return loaded
 
 
 def _migrate_names(schema: Node) -> bool:
@@ -106,15 +105,7 @@ def _nodes(value: Any, inside_foreign: bool = False) -> Iterator[tuple[Node, boo
             yield from _nodes(item, inside_foreign)
 
 
-def _name(node: Node) -> str:
-    return f"{node['__module__']}.{node['__class__']}"
-
-
-def _is_own(node: Node) -> bool:
-    return node["__module__"] == estimators.__name__ and node["__class__"] in estimators.PATHS
-
-
 def _is_foreign(node: Node) -> bool:
-    if _is_own(node):
+    if is_own(node):
         return node["__loader__"] != "ObjectNode"
     return node["__loader__"] not in DATA_NODES
