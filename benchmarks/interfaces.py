@@ -66,7 +66,7 @@ def measure(folder: Path, quick: bool) -> dict[str, dict[str, float]]:
     configure(folder, **SETTINGS)
     with contextlib.chdir(folder):
         study = load_study(read_config(Path("bandsift.yaml")))
-    selectors = [name for name in study.selectors if name != "all"]
+    selectors = [n for n, own in study.selectors.items() if n != "all" and not own.counts]
     jobs = {
         **{name: f"{TRAINED}/{name}/training" for name in STEPS},
         **{name: f"{TRAINED}/raw/{name}/selection" for name in selectors},

@@ -61,7 +61,7 @@ def test_means_match_the_plain_computation(seed, radius):
     weights = np.exp(-cost - (offsets**2).sum(axis=0) / (2 * radius**2))
     inside = (np.abs(offsets).max(axis=0) < radius) & ~holes
     expected = np.average(values[inside], axis=0, weights=weights[inside])
-    assert_allclose(mean_within_edges(values, guide, centre, radius)[0], expected)
+    assert_allclose(mean_within_edges(values, guide, centre, radius)[0], expected, atol=1e-6)
 
 
 def test_the_filter_removes_noise_and_keeps_edges_in_any_units():

@@ -49,7 +49,7 @@ def test_a_quantity_and_its_checks_are_right_on_the_second_instrument(channels, 
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_classes_move_too(paired):
-    model = make_model(LDA(), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
+    model = make_model(LDA(random_state=0), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
     change = {"offset": 0.2 * np.exp(-(((WAVELENGTHS - 1060) / 30) ** 2))}
     known = {"first": measure(FEW, 1)} if paired else {"targets": classes_of(FEW)}
     moved = transfer_model(model, Standards(measure(FEW, 2, **change), TEN, **known)).model
@@ -134,7 +134,7 @@ def test_rows_are_paired_by_name_in_any_order_and_with_replicates(transfer):
 
 
 def test_classes_are_found_in_a_single_table(transfer):
-    model = make_model(LDA(), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
+    model = make_model(LDA(random_state=0), measure(TRAINED, 0), classes_of(TRAINED), WAVELENGTHS)
     save_model(model, Path("classes.skops"))
     assert "--label" in transfer("classes.skops second.csv -o two.skops")
     kinds = [f"CLASS {code}" for code in classes_of(FEW)]

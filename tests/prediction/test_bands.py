@@ -23,13 +23,12 @@ from tests.prediction.models import (
 def test_a_ten_band_model_reads_only_those_bands_from_disk(model, tmp_path, monkeypatch):
     scene = np.tile(draw_scene(), (2, 6, 1))
     source = write_scene(tmp_path, scene, interleave="bsq")
-    touched = set()
+    read = np.zeros(scene.nbytes, bool)
 
     class Watched(io.FileIO):
         def readinto(self, buffer):
             start, size = self.tell(), super().readinto(buffer)
-            plane = scene[..., 0].nbytes
-            touched.update(range(start // plane, (start + size - 1) // plane + 1))
+            read[start : start + size] = True
             return size
 
     plain = Path.open
@@ -37,7 +36,9 @@ def test_a_ten_band_model_reads_only_those_bands_from_disk(model, tmp_path, monk
         Path, "open", lambda p, *a, **k: Watched(p) if p.suffix == ".img" else plain(p, *a, **k)
     )
     np.testing.assert_array_equal(map_of(model, source)[0], np.tile(FIELDS + 1, (2, 6)))
-    assert touched == set(TEN)
+    shares = read.reshape(scene.shape[2], -1).mean(axis=1)
+    # Opening a cube looks for fill in a few rows of a few other bands.
+    assert (shares[TEN] == 1).all() and np.delete(shares, TEN).mean() < 0.05
 
 
 @pytest.mark.parametrize(

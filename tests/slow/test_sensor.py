@@ -35,7 +35,7 @@ CONFIG = {
     "embeddings": ["pca"],
     "tolerance": {"standard_errors": 3, "error_share": 0.2},
     "selectors": {
-        "filters": {"n_bands": [1, 2, 3, 6], "min_width": 20},
+        "filters": {"n_bands": [1, 2, 3, 6], "min_width": 20, "max_width": 40},
         "spaced": {"n_bands": [1, 3]},
         "camera": {"method": "sensor", "channels": "camera.csv"},
         "even": {"n_bands": 5},

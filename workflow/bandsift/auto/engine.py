@@ -159,20 +159,22 @@ class AutoEngine(BaseEstimator):
             return map_rows(
                 lambda rows: self._blend({name: values[rows] for name, values in seen.items()}),
                 np.arange(len(spectra)),
+                at_once=2048,
             )
 
     def _blend(self, seen: dict[str, NDArray]) -> NDArray[np.float64]:
         has_classes = len(self.prior_) > 1
-        result = np.tile(self.prior_, (len(seen[PIXEL]), 1))
+        # Sums over classes are several times faster with the samples along the last axis.
+        prior = self.prior_[:, None]
+        result = np.tile(prior, len(seen[PIXEL]))
         for member, terms in zip(self.members_, self.terms_, strict=True):
             for term in terms:
                 spectra = columns(self.views_, term["view"], term["source"], seen)
-                outputs = apply_member(member, term["root"], spectra)
+                outputs = apply_member(member, term["root"], spectra).transpose(1, 2, 0).copy()
                 if has_classes:
-                    scores = term["sharpness"][:, None] * outputs
-                    outputs = softmax(scores + np.log(self.prior_), axis=2)
-                result += np.einsum("v,svo->so", term["weight"], outputs - self.prior_)
-        return sharpen(result, self.prior_, self.power_) if has_classes else result
+                    outputs = softmax(term["sharpness"][:, None, None] * outputs + np.log(prior), 1)
+                result += np.einsum("v,vos->os", term["weight"], outputs - prior)
+        return sharpen(result.T, self.prior_, self.power_) if has_classes else result.T
 
     def _window_means(self, scene: Surroundings, names: list[str]) -> dict[str, NDArray]:
         assert self.guide_ is not None and self.radius is not None

@@ -13,6 +13,8 @@ from bandsift.methods.state import count, floats, optional
 
 MOST_PROBES = 32
 ROWS_IN_CACHE = 256
+# Fewer landmarks come from a small table, whose work is done before numba has started.
+WORTH_COMPILING = 300
 
 
 class Variant(NamedTuple):
@@ -70,11 +72,16 @@ class KernelMember(BaseEstimator):
         """Shape (samples, variants, outputs)."""
         spectra = (spectra - self.centre_) / self.scale_
         result = np.tensordot(spectra, self.coef_, 1) + self.intercept_
-        if self.dual_ is not None and self.landmarks_ is not None:
-            points = spectra @ self.projection_
-            for rows in gen_batches(len(points), ROWS_IN_CACHE):
-                kernel = matern(points[rows], self.landmarks_, self.rough)
-                result[rows] += np.tensordot(kernel, self.dual_, 1)
+        if self.dual_ is None or self.landmarks_ is None:
+            return result
+        points = spectra @ self.projection_
+        if self.rough and len(self.landmarks_) >= WORTH_COMPILING:
+            from bandsift.kernels.matern import matern_sums
+
+            return result + matern_sums(points, self.landmarks_, self.dual_)
+        for rows in gen_batches(len(points), ROWS_IN_CACHE):
+            kernel = matern(points[rows], self.landmarks_, self.rough)
+            result[rows] += np.tensordot(kernel, self.dual_, 1)
         return result
 
     def sensitivity(self, variant: int, spectra: NDArray) -> NDArray[np.float64]:

@@ -19,7 +19,6 @@ from bandsift.methods.state import count
 from bandsift.surroundings import Surroundings, Tile
 
 LARGEST_RADIUS = 32
-ROWS_AT_ONCE = 512
 
 Radius = Annotated[int, Field(ge=1, le=LARGEST_RADIUS)]
 
@@ -96,7 +95,7 @@ def scene_for(method: Any, spectra: NDArray, surroundings: Surroundings | None) 
     return surroundings
 
 
-def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
+def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray, at_once: int = 512) -> NDArray:
     """`work(rows)`, computed a block of rows at a time, in threads."""
-    parts = [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]
+    parts = [rows[start : start + at_once] for start in range(0, len(rows), at_once)]
     return np.concatenate(map_threads(work, parts))

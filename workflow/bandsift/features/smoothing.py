@@ -1,12 +1,12 @@
 """Weighted means over a window, which skip pixels without data and can stop at edges."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
 
-from bandsift.features.base import Radius, WindowTransformer, map_rows
+from bandsift.features.base import Radius, WindowTransformer
 from bandsift.features.mnf import MNF
+from bandsift.kernels.windows import window_means
 from bandsift.methods.state import part
 from bandsift.surroundings import Surroundings, Tile
 
@@ -59,33 +59,4 @@ def mean_within_edges(
 
 def _mean(values: NDArray, guide: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
     profile = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sd) ** 2)
-    weights = np.outer(profile, profile)
-    values, guide = (np.ascontiguousarray(array, dtype=np.float64) for array in (values, guide))
-    corners = np.ascontiguousarray(positions - radius)
-    return map_rows(lambda part: _weighted_means(values, guide, weights, part), corners)
-
-
-@numba.njit(nogil=True, cache=True)
-def _weighted_means(values: NDArray, guide: NDArray, weights: NDArray, corners: NDArray) -> NDArray:
-    """For each window, given by its top left corner, the mean at weights·exp(−|Δguide|²)."""
-    side, n_bands = len(weights), values.shape[2]
-    means = np.zeros((len(corners), n_bands))
-    for sample in range(len(corners)):
-        top, left = corners[sample, 0], corners[sample, 1]
-        centre, mean, total = guide[top + side // 2, left + side // 2], means[sample], 0.0
-        for row in range(top, top + side):
-            for column in range(left, left + side):
-                if np.isnan(values[row, column, 0]):
-                    continue
-                weight = weights[row - top, column - left]
-                if len(centre):
-                    distance = 0.0
-                    for index in range(len(centre)):
-                        distance += (guide[row, column, index] - centre[index]) ** 2
-                    weight *= np.exp(-distance)
-                total += weight
-                for band in range(n_bands):
-                    mean[band] += weight * values[row, column, band]
-        for band in range(n_bands):
-            mean[band] /= total
-    return means
+    return window_means(values, guide, np.outer(profile, profile), positions - radius)

@@ -41,7 +41,9 @@ def dump_estimators(fitted: Any) -> bytes:
         if estimators.PATHS.get(node["__class__"]) == f"{node['__module__']}:{node['__class__']}":
             node["__module__"] = estimators.__name__
         elif node["__loader__"] == "ObjectNode" and node["__module__"].startswith("bandsift."):
-            raise TypeError(f"{type_name(node)} needs a line in methods/registry.toml to be stored.")
+            raise TypeError(
+                f"{type_name(node)} needs a line in methods/registry.toml to be stored."
+            )
     return with_member(archive, SCHEMA, json.dumps(schema))
 
 
