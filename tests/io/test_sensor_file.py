@@ -16,6 +16,7 @@ def read(tmp_path, text):
         "Our LEDs\n\nName;FWHM (nm);Center Wavelength (nm)\nblue;20;450,5\n\nswir;100;1650\n",
         "band\tpeak (µm)\tbandwidth (µm)\n1\t0.4505\t0.02\n2\t1.65\t0.1\n",
         "centre,width\n450.5 nm,20 nm\n1650 nm,100 nm\n",
+        'name,centre,width\n-,nm,nm\nblue,450.5,20\nswir,"1,650",100\nTotal,2100.5,120\n',
     ],
 )
 def test_centres_and_widths_as_people_write_them(tmp_path, text):
@@ -23,7 +24,7 @@ def test_centres_and_widths_as_people_write_them(tmp_path, text):
 
 
 def test_response_curves_may_have_blank_cells(tmp_path):
-    curves = read(tmp_path, "Wavelength,red,nir\n650,1,\n660,0.5,\n800,,1\n")
+    curves = read(tmp_path, "Wavelength,red,nir,remarks\n650,1,,peak\n660,0.5,\n800,,1\n")
     assert list(curves.values()) == [[650, 660, 800], [1, 0.5, 0], [0, 0, 1]]
 
 
@@ -31,7 +32,7 @@ def test_response_curves_may_have_blank_cells(tmp_path):
     "text, words",
     [
         ("450,20\n550,20\n", "needs the columns"),
-        ("centre,width\n450,wide\n", "'width' must hold only numbers"),
+        ("centre,width\n450,wide\n", "'width' must hold only numbers, but has 'wide'"),
         ("centre,price\n450,12\n550,14\n", "no column of widths"),
     ],
 )

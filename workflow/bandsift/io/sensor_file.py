@@ -8,11 +8,12 @@ import numpy as np
 from bandsift.errors import InputError
 from bandsift.io.tables.cells import read_cells
 from bandsift.io.tables.numbers import parse_number
-from bandsift.io.wavelength_list import HEADING, UNIT_AFTER_NUMBER, WIDTH
+from bandsift.io.wavelength_list import HEADING, UNIT_AFTER_NUMBER, WIDTH, parse_wavelengths
 
 # No wavelength in nm is this short, so these are micrometres.
 LONGEST_MICROMETRES = 30
 CENTRE = re.compile(r"peak|cent(er|re|ral)", re.I)
+SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.I)
 
 
 def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[float]]:
@@ -26,17 +27,22 @@ def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[floa
         )
     axis = _position_of(headings) or 0
     body = [cells + [""] * len(headings) for cells in rows[rows.index(headings) + 1 :]]
-    body = [
-        cells for cells in body if any(parse_number(cell) is not None for cell in cells if cell)
-    ]
+    body = [cells for cells in body if _has_number(cells) and not SUMMARY.fullmatch(cells[0])]
+    if not body:
+        raise InputError(f"{path} has no numbers under its headings.")
 
     def column(place: int, blank: float = np.nan) -> np.ndarray:
         values = np.array([parse_number(c[place]) if c[place] else blank for c in body], float)
-        if not (len(values) and np.isfinite(values).all()):
-            raise InputError(f"{path}: the column '{headings[place]}' must hold only numbers.")
+        if np.isnan(values).any():
+            cell = body[np.isnan(values).argmax()][place]
+            raise InputError(
+                f"{path}: the column '{headings[place]}' must hold only numbers, but has "
+                + (f"'{cell}'." if cell else "an empty cell.")
+            )
         return values
 
-    positions = column(axis)
+    column(axis)
+    positions = parse_wavelengths([cells[axis] for cells in body])
     positions *= 1000 if positions.max() < LONGEST_MICROMETRES else 1
     if widths := [place for place, name in enumerate(headings) if WIDTH.search(name)]:
         values = column(widths[0])
@@ -47,9 +53,13 @@ def read_channels(path: Path) -> list[tuple[float, float]] | dict[str, list[floa
     curves = {
         f"channel {place}": column(place, blank=0).tolist()
         for place, name in enumerate(headings)
-        if name and place != axis
+        if name and place != axis and _has_number([cells[place] for cells in body])
     }
     return {"wavelength": positions.tolist(), **curves}
+
+
+def _has_number(cells: list[str]) -> bool:
+    return bool(np.isfinite(np.array([*map(parse_number, cells)], float)).any())
 
 
 def _position_of(headings: list[str]) -> int | None:

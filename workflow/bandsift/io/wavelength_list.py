@@ -53,14 +53,17 @@ def read_band_list(path: Path) -> BandList:
     for line, cell in cells:
         if _number(cell) is None:
             raise InputError(f"{path}, line {line}: '{cell}' is not a wavelength. Correct it.")
-    values = np.array([_number(cell) for _, cell in cells])
-    # Beside 950, the mark in 1,050 or 1.050 can only group thousands.
-    if values.max() >= 100:
-        grouped = [bool(re.fullmatch(r"\d\d?[.,]\d{3}", cell)) for _, cell in cells]
-        values = np.where(grouped, np.round(values * 1000), values)
+    values = parse_wavelengths([cell for _, cell in cells])
     unit = UNIT_AFTER_NUMBER.search(lines[cells[0][0] - 1])
     widths = _widths(body, above[-1] if above else [])
     return BandList(values, find_unit(unit[1] if unit else heading), *widths, source=path)
+
+
+def parse_wavelengths(cells: list[str]) -> np.ndarray:
+    values = np.array([_number(cell) for cell in cells])
+    # Beside 950, the mark in 1,050 or 1.050 can only group thousands.
+    grouped = [values.max() >= 100 and bool(re.fullmatch(r"\d\d?[.,]\d{3}", c)) for c in cells]
+    return np.where(grouped, np.round(values * 1000), values)
 
 
 def _widths(

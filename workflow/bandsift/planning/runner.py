@@ -1,6 +1,7 @@
 """The few calls that join the rules to the plan. docs/development.md describes the whole."""
 
 import atexit
+import gc
 import logging
 import sys
 import time
@@ -47,6 +48,8 @@ class Runner:
     """One start of Snakemake: the user's own, or one inside a cluster job."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any], rules: Any) -> None:
+        # Searching the loaded libraries for garbage, now and at exit, slows an idle run.
+        gc.freeze()
         self._workflow, self._rules = workflow, rules
         self._jobs: dict[tuple, tuple[Job, set[str]]] = {}
         self._written: set[Path] = set()
