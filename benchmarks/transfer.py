@@ -22,9 +22,10 @@ from bandsift.novelty import NoveltyDetector
 from bandsift.prediction.model import Description, Model, QuantityDescription
 from bandsift.prediction.pipeline import Pipeline
 from bandsift.prediction.screening import Screen
-from bandsift.prediction.transfer import transfer_model
+from bandsift.prediction.transfer import transfer_model, with_whole_input
 from bandsift.preprocessing import Chain
 from bandsift.regression import PLSR, AutoRegressor
+from bandsift.selection import FilterSelector
 from benchmarks.harness import find_file, parse_options, print_table, threads
 from benchmarks.suite import Table
 
@@ -46,10 +47,14 @@ def filters(wavelengths: np.ndarray, count: int) -> np.ndarray:
 
 
 def make_model(
-    estimator: Any, X: np.ndarray, y: np.ndarray, wavelengths: np.ndarray, channels: int = 0
+    estimator: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    wavelengths: np.ndarray,
+    response: np.ndarray | None = None,
 ) -> Model:
     """As a study exports it. Classes are numbered from 1."""
-    response, rows = filters(wavelengths, channels), np.arange(len(y))
+    response, rows = np.eye(X.shape[1]) if response is None else response, np.arange(len(y))
     drift = fit_drift_check(X, wavelengths, y, rows, lambda spectra: spectra @ response)
     X, bands = X @ response, list(range(1, response.shape[1] + 1))
     answers: dict[str, Any] = {}
@@ -130,10 +135,12 @@ def measure(
     estimator = (
         auto(wavelengths=None if channels else axis) if name == "auto" else pls(random_state=0)
     )
-    model, response = (
-        make_model(estimator, table.X, table.y, axis, channels),
-        filters(axis, channels),
-    )
+    response = np.eye(len(axis))
+    if channels:
+        response = (
+            FilterSelector(n_bands=channels, wavelengths=axis).fit(table.X, table.y).response_.T
+        )
+    model, whole = make_model(estimator, table.X, table.y, axis, response), second
     first, second, tested = table.X @ response, second @ response, second_test @ response
     rows = [
         {"Use": "First instrument", **judge(model, table.X_test @ response, table.y_test)},
@@ -151,13 +158,18 @@ def measure(
         }.items():
             moved = transfer_model(model, Standards(second[own], np.arange(STANDARDS), **known))
             rows.append({"Use": use, **judge(moved.model, tested, table.y_test)})
+        if widened := with_whole_input(model):
+            moved = transfer_model(
+                widened, Standards(whole[own], np.arange(STANDARDS), table.X[own])
+            )
+            rows.append({"Use": "Whole pairs", **judge(moved.model, second_test, table.y_test)})
     uses = pd.DataFrame(rows).groupby("Use", sort=False)
     return uses.mean().assign(**{"Error, 90th percentile": uses.Error.quantile(0.9)})
 
 
 def main() -> None:
     options = parse_options(__doc__)
-    models = [("auto", 0), ("pls", 0), ("auto", 10), ("auto", 6), ("auto", 3)]
+    models = [("auto", 0), ("pls", 0), ("auto", 6)]
     with threads(1):
         for title, *data in cases(options.data):
             rows = [

@@ -12,7 +12,9 @@ from bandsift.instruments.drift import fit_drift_check
 from bandsift.novelty import NoveltyDetector
 from bandsift.prediction.apply import predict_file
 from bandsift.prediction.model import load_model, save_model
+from bandsift.prediction.pipeline import Pipeline
 from bandsift.prediction.transfer import transfer_model
+from bandsift.preprocessing import Chain
 from bandsift.regression import PLSR
 from benchmarks.transfer import filters, judge, make_model
 from tests.instruments.spectra import WAVELENGTHS, classes_of, draw_amounts, measure
@@ -25,7 +27,9 @@ TEN = np.arange(10)
 
 def regressor(channels=0):
     values = TRAINED[:, 0] + np.random.default_rng(0).normal(0, 0.002, len(TRAINED))
-    return make_model(PLSR(3), measure(TRAINED, 0), values, WAVELENGTHS, channels)
+    return make_model(
+        PLSR(3), measure(TRAINED, 0), values, WAVELENGTHS, filters(WAVELENGTHS, channels)
+    )
 
 
 @pytest.mark.parametrize("channels", [0, 10, 6, 3])
@@ -166,3 +170,27 @@ def test_bad_requests_change_nothing(transfer):
     }.items():
         assert message in transfer(arguments)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("columns", [slice(None), 1 + TEN * 6])
+def test_a_model_of_few_bands_is_corrected_on_whole_spectra_if_there_are_any(transfer, columns):
+    spectra, labels = measure(TRAINED, 0), classes_of(TRAINED)
+    mask = np.isin(np.arange(60), TEN * 6)
+    pipeline = Pipeline(Chain().fit(spectra), None, mask, LDA().fit(spectra[:, mask], labels))
+    pipeline.detector = NoveltyDetector().fit(spectra[:, mask], labels)
+    pipeline.drift = fit_drift_check(
+        spectra, WAVELENGTHS, labels, np.arange(80), lambda x: x[:, mask]
+    )
+    save_model(
+        models.make_model(spectra, labels, WAVELENGTHS, pipeline, {1: "a", 2: "b"}),
+        Path("few.skops"),
+    )
+    table("new.csv", NEW, 3, **SECOND)
+    for name in ("second.csv", "new.csv"):
+        pd.read_csv(name).iloc[:, columns].to_csv(name, index=False)
+    is_whole = isinstance(columns, slice)
+    assert ("whole spectra" in transfer("few.skops first.csv second.csv -o two.skops")) == is_whole
+    assert len(load_model("two.skops").about.bands) == (60 if is_whole else 10)
+    assert predict_file("two.skops", "new.csv", "answers.csv").drift is None
+    right = pd.read_csv("answers.csv").predicted == np.array(["a", "b"])[classes_of(NEW) - 1]
+    assert right.mean() > 0.85

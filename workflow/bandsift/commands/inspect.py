@@ -129,7 +129,7 @@ def _model(path: Path) -> Iterator[str]:
     yield f"Model {about.pipeline}, trained on {about.n_samples:,} samples of {about.dataset}"
     needed = [f"{w:g}" for w in about.wavelengths or about.bands]
     unit = "nm" if about.wavelengths else "numbers"
-    if about.channels:
+    if about.channels and len(about.channels) == len(about.lowest):
         listed = ", ".join(f"{centre:.5g} ({width:.3g})" for centre, width in about.channels)
         yield f"Needs {len(about.channels)} channels ({unit}, with their widths): {listed}"
         yield f"Also takes spectra, of which it reads {len(needed)} bands"

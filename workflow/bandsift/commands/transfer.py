@@ -17,7 +17,7 @@ from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.roles import match_column, require_column
 from bandsift.io.tables.words import names_a_sample
 from bandsift.no_data import is_complete
-from bandsift.prediction.channels import plan_input
+from bandsift.prediction.channels import FEWEST_IN_SPECTRUM, plan_input
 from bandsift.prediction.model import Model, load_model, save_model
 from bandsift.prediction.transfer import (
     FEWEST_STANDARDS,
@@ -25,6 +25,7 @@ from bandsift.prediction.transfer import (
     check_standards,
     check_transferable,
     transfer_model,
+    with_whole_input,
 )
 
 READING = ("sheet", "unit", "variable", "wavelengths")
@@ -53,6 +54,7 @@ def transfer_file(
 
     model = load_model(model_file, settings.get("trusted", ()))
     check_transferable(model)
+    model = _widest_input(model, [path for path in (first, second) if path], settings)
     if first is None:
         standards, notes = _with_references(model, second, settings)
     else:
@@ -61,10 +63,23 @@ def transfer_file(
         standards, notes = _pair(tables[0], tables[1], settings.get("sample"), space)
         if settings.keys() & {"label", "target"}:
             notes.append("With spectra from both instruments, the reference values are not used.")
+    if model.pipeline.takes_whole:
+        notes.append("The new model corrects whole spectra, so it needs all their bands.")
     result = transfer_model(model, standards, second.name)
     save_model(result.model, output)
     lines = [*(f"Note: {note}" for note in notes), *_describe(result, first is not None)]
     return "\n".join([*lines, *model.about.warnings, f"Wrote {output}"])
+
+
+def _widest_input(model: Model, paths: list[Path], settings: dict[str, Any]) -> Model:
+    """The model that takes whole spectra, if there are pairs of them."""
+    if len(paths) < 2 or (whole := with_whole_input(model)) is None:
+        return model
+    try:
+        sizes = [_read(whole, path, settings).table.spectra.sizes["band"] for path in paths]
+    except InputError:
+        return model
+    return whole if min(sizes) >= FEWEST_IN_SPECTRUM else model
 
 
 def _read(model: Model, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator
 
 from bandsift.auto.views import FEWEST_IN_SPECTRUM
-from bandsift.methods.state import count, floats
+from bandsift.methods.state import count, floats, optional
 
 # Piecewise standardisation: the neighbours on each side, the ridge as a share of the bands'
 # variance, and the share of the spectrum over which neighbouring bands' fits are pooled.
@@ -56,6 +56,8 @@ class TransferMap(BaseEstimator):
     local_, left_, right_, offset_ : ndarrays, as in `LinearMap`
     line_ : ndarray of shape (2,)
         The slope and the bias.
+    readout_ : ndarray of shape (bands, channels), or None
+        If there, the map takes whole spectra, and this gives the model's channels.
     """
 
     stored_state = {
@@ -65,15 +67,20 @@ class TransferMap(BaseEstimator):
         "right_": floats("rank", "bands"),
         "offset_": floats("bands"),
         "line_": floats(lambda _: 2),
+        "readout_": optional(floats("bands", "channels")),
     }
 
-    def assemble(self, linear: LinearMap, line: NDArray) -> Self:
+    def assemble(self, linear: LinearMap, line: NDArray, readout: NDArray | None) -> Self:
         self.local_, self.left_, self.right_, self.offset_ = linear
-        self.n_features_in_, self.line_ = len(linear.offset), line
+        self.n_features_in_, self.line_, self.readout_ = len(linear.offset), line, readout
         return self
 
     def transform(self, spectra: NDArray) -> NDArray[np.float64]:
-        return LinearMap(self.local_, self.left_, self.right_, self.offset_).apply(spectra)
+        linear = LinearMap(self.local_, self.left_, self.right_, self.offset_)
+        if self.readout_ is None:
+            return linear.apply(spectra)
+        weights = linear.banded @ self.readout_ + self.left_ @ (self.right_ @ self.readout_)
+        return spectra @ weights + self.offset_ @ self.readout_
 
     def adjust(self, values: NDArray) -> NDArray[np.float64]:
         return np.polyval(self.line_, values)

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.evaluation.disturbances import DISTURBANCES, shift_wavelengths
 from bandsift.instruments.space import Space
-from bandsift.methods.state import count, floats, indices, optional, part
+from bandsift.methods.state import count, floats, indices, labels, optional, part
 from bandsift.model_selection.folds import assign_folds, cap_samples
 from bandsift.model_selection.targets import quantile_strata
 from bandsift.no_data import is_complete
@@ -78,8 +78,9 @@ class DriftCheck(BaseEstimator):
     scatter_ : ndarray of shape (5,)
         The usual size, in a held-out sample, of the apparent gain, offset and shift, of the
         whitened distance from the mean, and of the noise.
-    whole_, axis_ : DriftCheck and ndarray, or None
-        For a model of few channels, a check of whole spectra, and their wavelengths.
+    whole_, axis_, numbers_, readout_ : DriftCheck and ndarrays, or None
+        For a model of few channels: a check of whole spectra, their bands' wavelengths and numbers,
+        and the matrix that takes them to the channels.
     """
 
     stored_state = {
@@ -90,6 +91,8 @@ class DriftCheck(BaseEstimator):
         "shifted_": floats(lambda _: len(SHIFTS), "bands"),
         "scatter_": floats(lambda _: 5, positive=True),
         "axis_": optional(floats("all bands")),
+        "numbers_": optional(labels("all bands")),
+        "readout_": optional(floats("all bands", "bands")),
         "whole_": optional(part("all bands")),
     }
 
@@ -104,6 +107,8 @@ class DriftCheck(BaseEstimator):
         self.n_features_in_ = spectra.shape[1]
         self.whole_: DriftCheck | None = None
         self.axis_: NDArray | None = None
+        self.numbers_: NDArray | None = None
+        self.readout_: NDArray | None = None
         self.spectra_, self.targets_ = spectra[kept], targets[kept]
         self.strata_, self.shifted_ = _numbered(strata[kept]), shifted - shifted[len(SHIFTS) // 2]
 
@@ -120,7 +125,7 @@ class DriftCheck(BaseEstimator):
     def moved(self, convert: Callable[[NDArray], NDArray], errors: NDArray) -> Self:
         """For a second instrument, whose spectra `convert` imitates but for such `errors`."""
         other, mean = copy(self), self.spectra_.mean(axis=0, keepdims=True)
-        other.whole_ = other.axis_ = None
+        other.whole_ = other.axis_ = other.numbers_ = other.readout_ = None
         other.spectra_ = convert(self.spectra_)
         other.shifted_ = convert(mean + self.shifted_) - convert(mean)
         space = Space(other.spectra_)
@@ -181,7 +186,9 @@ class DriftCheck(BaseEstimator):
         return [means[best]] if width <= 1.5 * usual else []
 
     def _state_is_consistent(self) -> bool:
-        return self.whole_ is None or isinstance(self.whole_, DriftCheck)
+        parts = self.whole_, self.axis_, self.numbers_, self.readout_
+        is_check = self.whole_ is None or isinstance(self.whole_, DriftCheck)
+        return is_check and len({part is None for part in parts}) == 1
 
     def _measure(self, space: Space, differences: NDArray) -> NDArray:
         """For each row, the five figures of `scatter_`. Each amount is fitted as the only cause."""
@@ -218,6 +225,7 @@ def fit_drift_check(
     targets: NDArray,
     groups: NDArray,
     to_input: Callable[[NDArray], NDArray] = np.asarray,
+    band_numbers: NDArray | None = None,
 ) -> DriftCheck | None:
     """From whole spectra, which `to_input` takes to a model's bands or channels.
 
@@ -232,6 +240,10 @@ def fit_drift_check(
     if check.n_features_in_ < min(FEWEST_IN_SPECTRUM, len(wavelengths)):
         check.whole_ = DriftCheck().fit(spectra, targets, strata, groups, shifted)
         check.axis_ = wavelengths.astype(np.float64)
+        size = len(wavelengths)
+        check.numbers_ = np.arange(size) + 1 if band_numbers is None else band_numbers
+        rows = (np.eye(min(256, size - top), size, top) for top in range(0, size, 256))
+        check.readout_ = np.vstack([to_input(identity) for identity in rows])
     return check
 
 

@@ -18,7 +18,7 @@ DIFFERENT_BANDS = 2.0
 
 def plan_input(model: Model, data: xr.DataArray, resample: bool) -> BandPlan:
     about, pipeline = model
-    if not pipeline.is_sensor:
+    if pipeline.takes_whole or not pipeline.is_sensor:
         return _checked(plan_bands(about, data, resample), about, data, resample)
     centres, widths = pipeline.passbands
     could_be_channels = len(centres) <= data.sizes["band"] <= max(FEWEST_IN_SPECTRUM, len(centres))

@@ -179,10 +179,15 @@ def check_model(model: Model) -> None:
     features = pipeline.features
     columns = pipeline.chain.sources_ if features is None else features.get_feature_names_out()
     per_band = about.bands, about.widths or about.bands, about.wavelengths or about.bands
+    n_bands, n_inputs, n_measured = pipeline.needed.sum(), pipeline.n_measured, pipeline.n_measured
+    if pipeline.takes_whole:
+        n_inputs, n_measured = pipeline.transfer.readout_.shape
+        n_bands = n_inputs
     if (
-        pipeline.response.n_features_in_ != len(columns)
-        or {*map(len, per_band)} != {pipeline.needed.sum()}
-        or {len(about.lowest), len(about.highest)} != {pipeline.n_measured}
+        n_measured != pipeline.n_measured
+        or pipeline.response.n_features_in_ != len(columns)
+        or {*map(len, per_band)} != {n_bands}
+        or {len(about.lowest), len(about.highest)} != {n_inputs}
         or (pipeline.is_sensor and not np.array_equal(pipeline.passbands.T, about.channels or []))
         or not _takes(pipeline.correction, Chain, pipeline.response.n_channels_)
         or is_regressor(pipeline.model) != bool(about.quantity)
@@ -203,7 +208,7 @@ def _is_screened(model: Model) -> bool:
     about, pipeline = model
     if pipeline.detector is None:
         return isinstance(pipeline.model, NoveltyDetector) or about.brightness is not None
-    return _takes(pipeline.detector, NoveltyDetector, len(about.lowest))
+    return _takes(pipeline.detector, NoveltyDetector, pipeline.n_measured)
 
 
 def _takes(part: Any, kind: Any, n_bands: int) -> bool:

@@ -69,9 +69,16 @@ class Pipeline:
         """How many values a sensor must measure."""
         return self.response.n_channels_ if self.is_sensor else int(self.needed.sum())
 
+    @property
+    def takes_whole(self) -> bool:
+        """Whether a transfer has made whole spectra its input, in place of a few channels."""
+        return self.transfer is not None and self.transfer.readout_ is not None
+
     def sense(self, spectra: NDArray) -> NDArray:
         """Those values, from spectra in the `needed` bands."""
-        return spectra @ self._sensor_weights if self.is_sensor else spectra
+        return (
+            spectra @ self._sensor_weights if self.is_sensor and not self.takes_whole else spectra
+        )
 
     @cached_property
     def _sensor_weights(self) -> NDArray[np.float64]:

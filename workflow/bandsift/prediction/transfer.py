@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.errors import InputError
 from bandsift.evaluation.errors import root_mean_square
 from bandsift.evaluation.margins import COVERAGE
@@ -17,7 +18,7 @@ from bandsift.instruments.choice import (
     choose_correction,
     expect_spectra,
 )
-from bandsift.instruments.corrections import TransferMap
+from bandsift.instruments.corrections import TransferMap, leave_as_is
 from bandsift.instruments.space import Space
 from bandsift.prediction.model import Model, QuantityDescription, TransferDescription
 from bandsift.prediction.pipeline import Pipeline
@@ -63,7 +64,8 @@ def transfer_model(model: Model, standards: Standards, source: str = "") -> Tran
         quantity = _widen(quantity, standards, blended)
 
     adapted = copy(pipeline)
-    adapted.transfer = TransferMap().assemble(choice.linear, line)
+    readout = pipeline.transfer.readout_ if pipeline.transfer else None
+    adapted.transfer = TransferMap().assemble(choice.linear, line, readout)
     _adapt_detector(adapted, pipeline, standards, choice.held_out)
     imitate = STANDARDISATIONS[choice.closest](standards.second, expected).apply
     misses = standards.second - imitate(expected)
@@ -85,6 +87,26 @@ def transfer_model(model: Model, standards: Standards, source: str = "") -> Tran
         ),
     }
     return Transfer(Model(about.model_copy(update=changes), adapted), errors, blended)
+
+
+def with_whole_input(model: Model) -> Model | None:
+    """A model of few channels, made to take whole spectra; or None for any other model.
+
+    Whole spectra show far better how two instruments differ.
+    """
+    about, check, pipeline = model.about, model.pipeline.drift, copy(model.pipeline)
+    if check.whole_ is None or len(check.axis_) < FEWEST_IN_SPECTRUM:
+        return None
+    pipeline.drift, spectra = check.whole_, check.whole_.spectra_
+    pipeline.transfer = TransferMap().assemble(
+        leave_as_is(spectra, spectra), NO_LINE, check.readout_
+    )
+    changes = {
+        "bands": check.numbers_.tolist(),
+        "wavelengths": about.wavelengths and check.axis_.tolist(),
+        "widths": None,
+    }
+    return Model(about.model_copy(update=changes), pipeline)
 
 
 def check_transferable(model: Model) -> None:
@@ -212,7 +234,7 @@ def _adapt_detector(
     detector = deepcopy(getattr(pipeline, name))
 
     def squares(spectra: NDArray) -> NDArray:
-        seen = spectra if pipeline.detector else pipeline.measure(spectra)
+        seen = pipeline.as_trained(spectra) if pipeline.detector else pipeline.measure(spectra)
         return (detector.distances(seen) / np.median(detector.held_out_distances_)) ** 2
 
     before = 0 if standards.first is None else squares(standards.first)

@@ -33,6 +33,7 @@ def run(job: Job) -> None:
         training.label.values,
         training.group.values,
         to_input=lambda spectra: pipeline.sense(spectra[:, pipeline.needed]),
+        band_numbers=samples.band.values,
     )
     reading = dict(job.settings["reading"])
     if isinstance(reading.get("panel"), Path):
