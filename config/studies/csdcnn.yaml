@@ -24,7 +24,7 @@ export:
 budgets:
   small:
     experiments:
-      - {datasets: indian-pines, splits: train-10, selectors: all, classifiers: *compared, repeats: 1}
+      - {datasets: indian-pines, splits: train-10, selectors: all, classifiers: *compared, repeats: 3}
     # Without compression, an epoch takes seven times as long.
     classifiers: {sdcnn: {epochs: 20}, dcnn: {epochs: 20}}
   tiny:

@@ -27,8 +27,8 @@ export: {indian-pines: raw/ejaya/knn, pavia-university: raw/ejaya/knn, salinas: 
 budgets:
   small:
     experiments:
-      - {datasets: indian-pines, splits: train-30, selectors: *compared, classifiers: knn, repeats: 3}
-      - {datasets: indian-pines, splits: train-70, selectors: [all, ejaya, jaya], classifiers: knn, repeats: 2}
+      - {datasets: indian-pines, splits: train-30, selectors: *compared, classifiers: knn, repeats: 5}
+      - {datasets: indian-pines, splits: train-70, selectors: [all, ejaya, jaya], classifiers: knn, repeats: 3}
   tiny:
     datasets: {indian-pines: {max_pixels: 400}}
     experiments:

@@ -24,10 +24,11 @@ budgets:
   small:
     experiments:
       - datasets: [indian-pines]
+        splits: [spatial, random]
         preprocess: [raw, glrlm-sift]
         selectors: [all, hybrid]
         classifiers: [ensemble, svm, knn, bayes]
-        repeats: 2
+        repeats: 5
   tiny:
     datasets: {indian-pines: {max_pixels: 400}}
     experiments:

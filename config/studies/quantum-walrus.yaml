@@ -17,7 +17,7 @@ clusterers:
 budgets:
   small:
     experiments:
-      - {datasets: indian-pines, selectors: bssv, clusterers: *compared, repeats: 5}
+      - {datasets: indian-pines, selectors: bssv, clusterers: *compared, repeats: 10}
   tiny:
     experiments:
       - {datasets: indian-pines, selectors: bssv, clusterers: [walrus-qutrit, kmeans, guided-qubit], repeats: 2}
