@@ -55,7 +55,7 @@ def evaluate_file(model_file: Path, source: Path, output: Path, settings: dict[s
         "outline": f"{model.about.pipeline.replace('/', ' / ')}, not retrained",
         "credit": None,
     }
-    write_text(page, render_page(header, result.sections, folder, "model"))
+    write_text(page, render_page(header, result.sections, folder, "model", names=result.names))
     write_text(output, json.dumps(result.record, indent=1, allow_nan=False))
     return "\n".join([*result.lines, f"Wrote {output} and {page}"])
 

@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a split's scores."""
+"""What a reader must know before quoting a figure. Each section shows those that affect it."""
 
 import re
 from collections.abc import Iterator
@@ -17,9 +17,29 @@ from bandsift.report.findings import Findings, where
 OCCASION = re.compile(
     r"tray|day|date|batch|session|scan|plate|operator|device|instrument", re.IGNORECASE
 )
+# A design is fragile if a slight fault costs this much accuracy, or multiplies the RMSE by this.
+FRAGILE_LOSS, FRAGILE_RATIO = 0.05, 1.25
+SLIGHT_NOISE = 0.1  # in %
 
 
-def cautions(findings: Findings, split: str) -> list[str]:
+def on_headline(findings: Findings) -> list[str]:
+    """All that qualifies the recommended pipeline or its score."""
+    lines = [*on_scores(findings, findings.lead), *on_data(findings), *on_bands(findings)]
+    if findings.has_sensor and findings.role("sensor") == findings.recommended:
+        lines += on_faults(findings)
+    return lines
+
+
+def on_scores(findings: Findings, split: str) -> list[str]:
+    return [
+        *on_division(findings, split),
+        *on_position(findings, split),
+        *on_occasions(findings, split),
+    ]
+
+
+def on_division(findings: Findings, split: str) -> list[str]:
+    """What the split could not hold out or test."""
     divisions = where(findings.splits, split=split)
     lines = [line for division in divisions for line in division.attrs["cautions"].splitlines()]
     ranking = findings.rankings[split]
@@ -37,31 +57,68 @@ def cautions(findings: Findings, split: str) -> list[str]:
                 "Too few values are held out to show how they differ, so the interval holds for "
                 "these and not for new ones."
             )
+    return list(dict.fromkeys(lines))
+
+
+def on_position(findings: Findings, split: str) -> Iterator[str]:
     if findings.is_scene:
-        lead = -findings.difference(split, None, ranking.index[0]).mean
+        lead = -findings.difference(split, None, findings.rankings[split].index[0]).mean
         if (lead if findings.metric.is_share else -lead) <= 0:
-            lines.append(
+            yield (
                 "A control that sees only each pixel's position scores as well as every pipeline, "
                 "so this split rewards lying near a training pixel."
             )
-    if split == findings.lead:
-        lines += [*findings.samples.attrs["cautions"].splitlines(), *_constant_bands(findings)]
-    return [*dict.fromkeys(lines), *_confounders(findings, split)]
 
 
-def left_out(findings: Findings, split: str) -> list[str]:
+def on_data(findings: Findings) -> list[str]:
+    return findings.samples.attrs["cautions"].splitlines()
+
+
+def on_chance(findings: Findings) -> Iterator[str]:
+    if not findings.is_useful:
+        yield "No useful model was found, so the differences between these scores may be chance."
+
+
+def on_faults(findings: Findings) -> Iterator[str]:
+    """The slight faults that the sensor's model does not survive."""
+    sheet, metric = findings.specification[0], findings.metric_in(findings.lead)
+    if "fault_score" not in sheet:
+        return
+    scores = sheet.fault_score.to_series().set_axis([sheet.kind.values, sheet.amount.values])
+    exact, shift = scores["none"].iloc[0], scores["centre"].index.min()
+    unit = "nm" if "wavelength" in findings.samples.coords else "bands"
+    faults = {
+        ("centre", shift): (
+            f"each centre is off by about {shift:g} {unit}",
+            "Train the model again on scans from each sensor as built.",
+        ),
+        ("noise", SLIGHT_NOISE): (
+            f"noise adds {SLIGHT_NOISE:g}% of each channel's level",
+            "The sensor must be quieter than that.",
+        ),
+    }
+    for fault, (condition, remedy) in faults.items():
+        score = scores[fault]
+        if exact - score > FRAGILE_LOSS if metric.is_share else score > FRAGILE_RATIO * exact:
+            yield (
+                f"The design is fragile: if {condition}, its {metric.title} goes from "
+                f"{metric.show(exact, unit=True)} to {metric.show(score, unit=True)}. {remedy}"
+            )
+
+
+def unused_samples(findings: Findings, split: str) -> list[str]:
     """How many samples the split's first division does not use, and why."""
-    lines = where(findings.splits, split=split)[0].attrs["dropped"].splitlines()
+    return where(findings.splits, split=split)[0].attrs["dropped"].splitlines()
+
+
+def removed_outliers(findings: Findings, split: str) -> Iterator[str]:
     removed = [int(result.outlier.sum()) for result in where(findings.outliers, split=split)]
     if most := max(removed):
         count = f"{min(removed):,} to {most:,}" if min(removed) < most else f"{most:,}"
-        lines.append(
-            f"Outliers removed from each training set: {count}. No test sample is removed."
-        )
-    return lines
+        yield f"Outliers removed from each training set: {count}. No test sample is removed."
 
 
-def _constant_bands(findings: Findings) -> Iterator[str]:
+def on_bands(findings: Findings) -> Iterator[str]:
     samples = findings.samples
     spectra = samples.spectra.values
     idle = findings.final_selection.needed.values & (spectra.min(axis=0) == spectra.max(axis=0))
@@ -72,7 +129,8 @@ def _constant_bands(findings: Findings) -> Iterator[str]:
         )
 
 
-def _confounders(findings: Findings, split: str) -> Iterator[str]:
+def on_occasions(findings: Findings, split: str) -> Iterator[str]:
+    """The columns, such as a day or a tray, that give the class away."""
     samples = findings.samples
     if findings.is_scene or "class" not in samples.dims:
         return

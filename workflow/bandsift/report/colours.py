@@ -1,4 +1,4 @@
-"""The colours of classes and methods, in figures and in maps."""
+"""The colours of classes, in figures and in maps."""
 
 from collections.abc import Iterable
 

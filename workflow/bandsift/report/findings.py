@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from bandsift.evaluation.comparison import PIPELINE, Measure, grouped, mean_of, tabulate_runs
 from bandsift.evaluation.held_out import pool_scores
 from bandsift.evaluation.pooled import Pooled
-from bandsift.evaluation.scores import compare_pipelines, estimate_score
+from bandsift.evaluation.scores import compare_pipelines, control_score, estimate_score
 from bandsift.evaluation.uncertainty import Estimate
 from bandsift.methods.names import split_family
 from bandsift.report.figures.keys import ClassKey, Key, QuantityKey
+from bandsift.report.figures.methods import MethodKey
 from bandsift.report.metrics import (
-    FIT_METRICS,
     INNER_METRICS,
     METRICS,
     TABLE_METRICS,
@@ -84,6 +84,10 @@ class Findings:
             return ClassKey(self.classes)
         return QuantityKey.of(self.samples.attrs["target"], self.samples.label.values)
 
+    @cached_property
+    def method_key(self) -> MethodKey:
+        return MethodKey([self.final_model, *self.models, *self.points])
+
     @property
     def metric(self) -> Metric:
         return METRICS[self.choice.attrs["metric"]]
@@ -98,11 +102,6 @@ class Findings:
         return [metric for metric in TABLE_METRICS[self.task] if metric != self.metric]
 
     @property
-    def fit_metric(self) -> Metric:
-        """The metric that is also measured on the training samples."""
-        return FIT_METRICS[self.task]
-
-    @property
     def inner_metric(self) -> Metric:
         """The metric that searches measure on inner folds."""
         return INNER_METRICS[self.task]
@@ -111,6 +110,10 @@ class Findings:
     def is_useful(self) -> bool:
         """True, too, for a named pipeline that no experiment scores."""
         return bool(self.choice.get("useful", True))
+
+    @property
+    def has_sensor(self) -> bool:
+        return bool(self.specification and self.choice.get("sensor_useful", True))
 
     @cached_property
     def rankings(self) -> dict[str, pd.DataFrame]:
@@ -174,6 +177,10 @@ class Findings:
         self, split: str, pipeline: Pipeline | None, metric: Metric | None = None
     ) -> Estimate:
         return estimate_score(self.pooled(split, pipeline), (metric or self.metric).name)
+
+    def control(self, split: str, metric: Metric | None = None) -> float:
+        """The score of the best constant answer."""
+        return control_score(self.pooled(split, self.featured(split)), (metric or self.metric).name)
 
     def difference(self, split: str, pipeline: Pipeline | None, reference: Pipeline) -> Estimate:
         """The pipeline's score less the reference's. None stands for position only."""

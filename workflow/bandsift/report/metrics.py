@@ -33,6 +33,11 @@ class Metric(NamedTuple):
         article = "an" if self.title[0] in "aeiouR" else "a"
         return f"{self.control} gives {article} {self.title} of {self.show(value, unit=True)}."
 
+    def show_estimate(self, value: float, low: float, high: float) -> str:
+        """For a sentence, as in `81.2% (95% interval 75.0% to 86.4%)`."""
+        texts = (self.show(number, unit=True) for number in (value, low, high))
+        return "{} (95% interval {} to {})".format(*texts)
+
     def show_interval(self, value: float, low: float, high: float, *, signed: bool = False) -> str:
         """As in `81.2 (75.0 to 86.4)`."""
         value_text, low_text, high_text = (
@@ -49,6 +54,7 @@ METRICS = {
         Metric("rmse", "rmse", "RMSE", "Always predicting the mean", is_share=False),
     )
 }
+SHARE = METRICS["accuracy"]  # for any percentage
 KAPPA = Metric("kappa", "kappa", "kappa", "", is_share=False)
 BESIDE_RMSE = tuple(
     Metric(name, name, title, "", is_share=False)
@@ -64,7 +70,6 @@ TABLE_METRICS = {
     "classification": (METRICS["balanced_accuracy"], METRICS["accuracy"], KAPPA),
     "regression": tuple(m for m in BESIDE_RMSE if m.name in ("r2", "bias", "rpd")),
 }
-FIT_METRICS = {"classification": METRICS["accuracy"], "regression": METRICS["rmse"]}
 # What searches record, as in `subset_accuracy` or `part_rmse`.
 INNER_METRICS = {
     "classification": Metric("accuracy", "accuracy", "inner accuracy", ""),

@@ -19,6 +19,7 @@ from bandsift.report.figures.maps import draw_maps
 from bandsift.report.figures.values import draw_value_maps
 from bandsift.report.metrics import BESIDE_RMSE, METRICS, named_by_split
 from bandsift.report.page.blocks import Block, Caution, Picture, Verdict
+from bandsift.report.record import finite
 from bandsift.report.sections.assessment import assess_areas, assess_classes
 from bandsift.report.sections.unknown import rejection_table
 from bandsift.report.sections.values import assess_values
@@ -44,6 +45,7 @@ class Assessment(NamedTuple):
     record: dict[str, Any]
     lines: list[str]
     sections: dict[str, Iterable[Block]]
+    names: list[str]  # of the classes or the quantity
 
 
 def assess(
@@ -66,10 +68,9 @@ def assess(
     score, low, high, _ = estimate_score(pooled, metric.name)
     control, (other,) = control_score(pooled, metric.name), set(ACCURACIES.values()) - {metric}
     beside = estimate_score(pooled, other.name).mean
-    shown = [metric.show(value, unit=True) for value in (score, low, high)]
     verdict = (
         f"On {len(truth):,} samples in {pooled.groups.max() + 1:,} independent groups, the "
-        f"{metric.title} is {shown[0]} (95% interval {shown[1]} to {shown[2]}), and the "
+        f"{metric.title} is {metric.show_estimate(score, low, high)}, and the "
         f"{other.title} {other.show(beside, unit=True)}. {metric.describe_control(control)} "
         f"{other.describe_control(control_score(pooled, other.name))}"
     )
@@ -91,7 +92,7 @@ def assess(
         rejections = [rejection_table("unknown.new", answers.truth, answers.unknown)]
     notes = [*answers.notes, *cautions]
     sections: dict[str, Iterable[Block]] = {
-        "Answer": [Verdict(verdict), *map(Caution, notes)],
+        "Answer": [Verdict(verdict, low > control), *map(Caution, notes)],
         "Classes": assess_classes(pooled, names, ("new",), "The model's predictions"),
         "Unknown": rejections,
     }
@@ -101,7 +102,12 @@ def assess(
         )
     elif is_probability_sample:
         raise InputError("--probability-sample adjusts the areas of a map, and needs a scene.")
-    return Assessment(record, [*(f"Note: {note}" for note in notes), verdict], sections)
+    return Assessment(
+        record,
+        [*(f"Note: {note}" for note in notes), verdict],
+        sections,
+        [*class_names.values(), *map(str, pd.unique(answers.truth))],
+    )
 
 
 def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Assessment:
@@ -115,8 +121,8 @@ def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Ass
     others = {metric.name: estimate_score(pooled, metric.name).mean for metric in BESIDE_RMSE}
     verdict = (
         f"On {len(truth):,} samples in {pooled.groups.max() + 1:,} independent groups, the "
-        f"{rmse.title} of {name} is {rmse.show(score)} (95% interval {rmse.show(low)} to "
-        f"{rmse.show(high)}), the bias {rmse.show(others['bias'])} and R² "
+        f"{rmse.title} of {name} is {rmse.show_estimate(score, low, high)}, "
+        f"the bias {rmse.show(others['bias'])} and R² "
         f"{rmse.show(others['r2'])}. {rmse.describe_control(control)}"
     )
     known = np.ones(len(truth), bool) if answers.unknown is None else ~answers.unknown
@@ -133,20 +139,22 @@ def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Ass
     record = {
         "task": "regression",
         "metric": rmse.name,
-        "score": _finite(score),
-        "interval": [_finite(low), _finite(high)],
+        "score": finite(score),
+        "interval": [finite(low), finite(high)],
         "control": control,
         "useful": bool(high < control),
         "n_samples": len(truth),
-        **{key: _finite(value) for key, value in {rmse.name: score, **others}.items()},
+        **{key: finite(value) for key, value in {rmse.name: score, **others}.items()},
     }
     sections: dict[str, Iterable[Block]] = {
-        "Answer": [Verdict(verdict), *map(Caution, answers.notes)],
+        "Answer": [Verdict(verdict, high < control), *map(Caution, answers.notes)],
         "Predictions": assess_values(pooled, rmse, name, margins, "new", "The model's predictions"),
     }
     if answers.map:
         sections["Map"] = _value_map(answers.map, QuantityKey.of(name, truth))
-    return Assessment(record, [*(f"Note: {note}" for note in answers.notes), verdict], sections)
+    return Assessment(
+        record, [*(f"Note: {note}" for note in answers.notes), verdict], sections, [name]
+    )
 
 
 def _count_unknown(unknown: NDArray, is_new: NDArray) -> tuple[dict[str, float], str]:
@@ -159,11 +167,6 @@ def _count_unknown(unknown: NDArray, is_new: NDArray) -> tuple[dict[str, float],
     counts = (f"{own.sum():,} of {len(own):,} samples of {kind}" for own, kind in found.values())
     shares = {key: float(own.mean()) for key, (own, _) in found.items()}
     return {"unknown": float(unknown.mean()), **shares}, f"It rejects {' and '.join(counts)}."
-
-
-def _finite(value: float) -> float | None:
-    """JSON has no NaN or infinity."""
-    return float(value) if np.isfinite(value) else None
 
 
 def _value_map(mapped: ExportedMap, key: QuantityKey) -> Iterator[Block]:

@@ -24,8 +24,18 @@ class Classification(Supervised):
         return result.assign_coords(class_name=trial.samples.class_name)
 
     def measure_fit(self, truth: NDArray, predicted: NDArray) -> xr.Dataset:
-        meaning = {"long_name": "overall accuracy on the training (calibration) samples"}
-        return xr.Dataset({"train_oa": ((), np.mean(predicted == truth), meaning)})
+        hits = pd.Series(predicted == truth)
+        scores = {
+            "train_oa": (hits.mean(), "overall"),
+            "train_aa": (hits.groupby(truth).mean().mean(), "balanced"),
+        }
+        place = "accuracy on the training (calibration) samples"
+        return xr.Dataset(
+            {
+                name: ((), own, {"long_name": f"{kind} {place}"})
+                for name, (own, kind) in scores.items()
+            }
+        )
 
     def tabulate(self, scores: Sequence[xr.Dataset]) -> pd.DataFrame:
         return tabulate_runs(scores, measure_classes).rename(columns={"model": "classifier"})

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from bandsift.report.colours import palette
 from bandsift.report.figures.keys import ClassKey, Key
 from bandsift.report.figures.style import (
+    INK,
+    MARK,
     WIDTH,
     add_legend,
     band_axis,
@@ -21,7 +23,6 @@ from bandsift.report.figures.style import (
     shorten,
 )
 
-INK, MARK = "#223355", "#cc3311"
 # Lines between so few bands would suggest values where there are none.
 FEW_BANDS = 40
 NAMED_SAMPLES = 3
@@ -80,16 +81,19 @@ def draw_components(shown: xr.Dataset, others: Sequence[xr.Dataset], variable: s
     return figure
 
 
-def draw_influence(model: xr.Dataset, labels: NDArray, names: Sequence[str], key: Key) -> Figure:
+def draw_influence(
+    leverage: NDArray, residual: NDArray, labels: NDArray, names: Sequence[str], key: Key
+) -> Figure:
     """Leverage against spectral residual, with the most extreme samples named."""
     figure, (axes,) = panels(1, height=3.8)
-    leverage, residual = model.leverage.values, model.spectral_residual.values
     axes.scatter(leverage, residual, 14, key.colours(labels), linewidths=0, rasterized=True)
     axes.axvline(3 * leverage.mean(), color="0.6", linewidth=0.7, linestyle="--")
-    axes.set(xlabel="Leverage", ylabel="Spectral residual (Q)", xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel="Leverage", ylabel="Spectral residual (Q)", xlim=(0, None))
+    axes.set_ylim(-0.03 * (top := 1.06 * residual.max() or 1), top)
     places = np.column_stack([leverage / axes.get_xlim()[1], residual / axes.get_ylim()[1]])
     written: list[int] = []
-    for at in np.argsort(-places, axis=0)[:NAMED_SAMPLES].ravel().tolist():
+    extremes = np.argsort(-places[:, places.any(axis=0)], axis=0)[:NAMED_SAMPLES]
+    for at in extremes.ravel().tolist():
         if not (np.abs(places[written] - places[at]) < (0.2, 0.05)).all(axis=1).any():
             written.append(at)
             side, offset = ("right", -4) if places[at, 0] > 0.5 else ("left", 4)

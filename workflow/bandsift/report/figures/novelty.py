@@ -6,9 +6,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import NDArray
 
 from bandsift.report.figures.keys import ClassKey
-from bandsift.report.figures.style import add_legend, panels
-
-MOST_DOTS = 5000
+from bandsift.report.figures.style import MOST_DOTS, add_legend, panels
 
 
 def draw_novelty(novelty: NDArray, labels: NDArray, key: ClassKey, colours: NDArray) -> Figure:

@@ -4,27 +4,32 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from bandsift.report.figures.methods import MethodKey
 from bandsift.report.figures.style import WIDTH, add_legend, shorten
 from bandsift.report.metrics import Metric
 from bandsift.report.page.blocks import title_of
 
 
-def draw_fit_and_test(ranking: pd.DataFrame, metric: Metric) -> Figure:
-    """The training beside the held-out score of each pipeline; a long gap means overfitting."""
-    figure = Figure(figsize=(WIDTH, 0.22 * len(ranking) + 0.9))
+def draw_fit_and_test(ranking: pd.DataFrame, metric: Metric, key: MethodKey) -> Figure:
+    """Each pipeline's held-out score and interval, and its `trained` score on its own samples."""
+    figure = Figure(figsize=(WIDTH, 0.24 * len(ranking) + 0.9))
     axes = figure.add_subplot()
     rows = np.arange(len(ranking))
-    tested, trained = (metric.scale * ranking[name + metric.column] for name in ("", "train_"))
-    axes.hlines(rows, tested, trained, color="0.8")
-    handles = [
-        axes.scatter(trained, rows, 28, "white", edgecolors="#ee6677", zorder=2),
-        axes.scatter(tested, rows, 18, "#223355", zorder=3),
-    ]
+    tested, low, high, trained = (
+        metric.scale * ranking[[metric.column, "low", "high", "trained"]].to_numpy(float).T
+    )
+    looks = [key.look(pipeline) for pipeline in ranking.index]
+    axes.hlines(rows, low, high, [look["color"] for look in looks], linewidth=1)
+    for row, look in enumerate(looks):
+        axes.plot(tested[row], row, **look, markersize=7)
+    (crosses,) = axes.plot(trained, rows, "x", color="0.45")
     axes.set_yticks(rows, [shorten(title_of(pipeline), 50) for pipeline in ranking.index])
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=metric.heading)
-    add_legend(figure, handles, ["Calibration (training) set", "Prediction (test) set"])
+    handles = [Line2D([], [], color="0.45", marker="o", linewidth=1), crosses]
+    add_legend(figure, handles, ["Prediction (test) set", "Calibration (training) set"])
     return figure
 
 
@@ -32,7 +37,7 @@ def draw_confusion(counts: NDArray, names: list[str]) -> Figure:
     """Counts as text, on the share of each true class as shade."""
     names = [shorten(name) for name in names]
     margin = 0.07 * max(map(len, names)) + 0.7
-    side = max(2.4, min(0.36 * len(names), WIDTH - 1 - margin))
+    side = max(3, min(0.36 * len(names), WIDTH - 1 - margin))
     figure = Figure(figsize=(side + margin + 1, max(0.8 * side, 0.16 * len(names)) + 0.65 * margin))
     axes = figure.add_subplot()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -83,5 +88,6 @@ def _shade(
 
 
 def _name_cells(axes: Axes, columns: list[str], rows: list[str]) -> None:
-    axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
+    slant: dict = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(columns)), columns, **slant if max(map(len, columns)) > 3 else {})
     axes.set_yticks(range(len(rows)), rows)

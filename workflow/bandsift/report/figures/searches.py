@@ -12,34 +12,36 @@ from numpy.typing import NDArray
 
 from bandsift.evaluation.comparison import grouped
 from bandsift.report.colours import palette
-from bandsift.report.figures.style import add_legend, panels, shorten
+from bandsift.report.figures.methods import Look, MethodKey
+from bandsift.report.figures.style import INK, add_legend, panels, shorten
 from bandsift.report.metrics import Metric
 from bandsift.report.page.blocks import title_of
 
 # For each panel's title, each line's name and the results of its repeats.
 Curves = Mapping[str, Mapping[str, Sequence[xr.Dataset]]]
 SPREAD = "Lines are means over the folds or repeats, and shading is their range."
+MOST_MARKERS = 8
 
 
 def gather_curves(
     results: list[xr.Dataset],
     variable: str,
     panel: tuple[str, ...] = ("split", "preprocess"),
-    line: str = "selector",
+    line: tuple[str, ...] = ("selector",),
 ) -> Curves:
     """The results that recorded a variable, sorted into panels and lines."""
     having = [result for result in results if variable in result]
     return {
-        title_of(key): {name: repeats for (name,), repeats in grouped(members, line).items()}
+        title_of(key): {title_of(name): own for name, own in grouped(members, *line).items()}
         for key, members in grouped(having, *panel).items()
     }
 
 
-def draw_convergence(curves: Curves, measure: str) -> Figure:
+def draw_convergence(curves: Curves, measure: str, key: MethodKey) -> Figure:
     """Best fitness against evaluations, which is the fair axis when optimisers are compared."""
-    figure, all_axes, colours = _layout(curves)
+    figure, all_axes = _layout(curves, key)
     for axes, lines in zip(all_axes, curves.values(), strict=True):
-        for name, repeats in lines.items():
+        for repeats in lines.values():
             counts = np.unique(np.concatenate([r.evaluations.values for r in repeats]))
             steps = [
                 r.best_fitness.values[
@@ -47,23 +49,23 @@ def draw_convergence(curves: Curves, measure: str) -> Figure:
                 ]
                 for r in repeats
             ]
-            _plot_spread(axes, counts, np.array(steps), colours[name])
+            _plot_spread(axes, counts, np.array(steps), key.look_of(repeats[0]))
         axes.set(xlabel="Evaluations", ylabel=measure)
     return figure
 
 
-def draw_size_curves(curves: Curves, metric: Metric) -> Figure:
-    figure, all_axes, colours = _layout(curves)
+def draw_size_curves(curves: Curves, metric: Metric, key: MethodKey) -> Figure:
+    figure, all_axes = _layout(curves, key)
     for axes, lines in zip(all_axes, curves.values(), strict=True):
-        for name, repeats in lines.items():
+        for repeats in lines.values():
             scores = metric.scale * np.array([r[f"subset_{metric.column}"] for r in repeats])
-            _plot_spread(axes, np.arange(scores.shape[1]) + 1, scores, colours[name])
+            _plot_spread(axes, np.arange(scores.shape[1]) + 1, scores, key.look_of(repeats[0]))
         axes.set(xlabel="Bands", ylabel=metric.heading)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
 
-def draw_cars(curves: Curves) -> Figure:
+def draw_cars(curves: Curves, key: MethodKey) -> Figure:
     """A row for each CARS selector: its subset size and RMSECV, run by run."""
     rows = {f"{title} / {name}": r for title, lines in curves.items() for name, r in lines.items()}
     figure, all_axes = panels(2 * len(rows), columns=2, height=2.1)
@@ -74,8 +76,8 @@ def draw_cars(curves: Curves) -> Figure:
             for result in repeats:
                 values = result[name].values
                 best = len(values) - result.rmsecv.values[::-1].argmin()
-                axes.plot(np.arange(len(values)) + 1, values, color="#4477aa", linewidth=1)
-                axes.plot(best, values[best - 1], "o", color="#cc3311", markersize=4, zorder=3)
+                look = key.look_of(result) | {"markevery": [best - 1], "markersize": 7}
+                axes.plot(np.arange(len(values)) + 1, values, **look, linewidth=1)
             axes.set(title=shorten(title, 60), xlabel="Run", ylabel=label)
     return figure
 
@@ -86,29 +88,29 @@ def draw_losses(network: xr.Dataset) -> Figure:
     losses.set_prop_cycle(color=palette(len(names)))
     lines = losses.plot(epochs, network.loss.values, linewidth=1.2)
     losses.set(xlabel="Epoch", ylabel="Loss")
-    accuracy.plot(epochs, 100 * network.epoch_accuracy, color="#223355")
+    accuracy.plot(epochs, 100 * network.epoch_accuracy, color=INK)
     accuracy.set(xlabel="Epoch", ylabel="Inner accuracy (%)")
-    relation.scatter(
-        network.loss.sel(loss_name="total"), 100 * network.epoch_accuracy, 8, "#223355"
-    )
+    relation.scatter(network.loss.sel(loss_name="total"), 100 * network.epoch_accuracy, 8, INK)
     relation.set(xlabel="Total training loss", ylabel="Inner accuracy (%)")
     add_legend(figure, lines, names)
     return figure
 
 
-def _layout(curves: Curves) -> tuple[Figure, list[Axes], dict[str, str]]:
+def _layout(curves: Curves, key: MethodKey) -> tuple[Figure, list[Axes]]:
     figure, all_axes = panels(len(curves), columns=2 if len(curves) in (2, 4) else 3, height=2.7)
     for axes, title in zip(all_axes, curves, strict=True):
         axes.set_title(shorten(title, 44))
-    names = list(dict.fromkeys(name for lines in curves.values() for name in lines))
-    colours = dict(zip(names, palette(len(names)), strict=True))
-    add_legend(figure, [Line2D([], [], color=colour) for colour in colours.values()], names)
-    return figure, all_axes, colours
+    handles: dict[str, Line2D] = {}
+    for lines in curves.values():
+        for name, repeats in lines.items():
+            handles.setdefault(name, Line2D([], [], **key.look_of(repeats[0])))
+    add_legend(figure, list(handles.values()), list(handles))
+    return figure, all_axes
 
 
-def _plot_spread(axes: Axes, positions: NDArray, repeats: NDArray, colour: str) -> None:
+def _plot_spread(axes: Axes, positions: NDArray, repeats: NDArray, look: Look) -> None:
     """The mean of the repeats, inside their range."""
-    marker = "o" if len(positions) == 1 else ""
-    axes.plot(positions, repeats.mean(axis=0), color=colour, linewidth=1.4, marker=marker)
+    marked = slice(None, None, -(len(positions) // MOST_MARKERS + 1))
+    axes.plot(positions, repeats.mean(axis=0), **look, linewidth=1.4, markevery=marked)
     low, high = repeats.min(axis=0), repeats.max(axis=0)
-    axes.fill_between(positions, low, high, color=colour, alpha=0.12, linewidth=0)
+    axes.fill_between(positions, low, high, color=look["color"], alpha=0.12, linewidth=0)

@@ -8,37 +8,38 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from bandsift.report.figures.keys import Key
+from bandsift.report.figures.methods import Look
 from bandsift.report.figures.style import (
-    WIDTH,
+    MARK,
     add_legend,
     band_axis,
+    name_rows,
     panels,
     plot_spectra,
     shorten,
+    spectra_over_rows,
 )
 
 EMBEDDING_TITLES = {"pca": "PCA", "tsne": "t-SNE", "umap": "UMAP"}
 MOST_LINES = 150
 
 
-def draw_chosen_bands(training: xr.Dataset, key: Key, frequencies: Mapping[str, NDArray]) -> Figure:
+def draw_chosen_bands(
+    training: xr.Dataset, key: Key, frequencies: Mapping[str, NDArray], looks: Mapping[str, Look]
+) -> Figure:
     """Spectra above a row of bars for each selector: how often it chose each band."""
-    rows_height = 0.4 * len(frequencies) + 0.1
-    figure = Figure(figsize=(WIDTH, 3.3 + rows_height))
-    spectra, rows = figure.subplots(2, sharex=True, height_ratios=[2.8, rows_height])
+    figure, spectra, rows = spectra_over_rows(0.4 * len(frequencies) + 0.1)
     key.plot_spectra(spectra, training)
-    positions, label = band_axis(training)
-    for row, frequency in enumerate(frequencies.values()):
-        chosen = frequency > 0
+    for line in spectra.lines:
+        line.set(color="0.55", linewidth=0.6)
+    positions = band_axis(training)[0]
+    for row, (name, frequency) in enumerate(frequencies.items()):
+        chosen, look = frequency > 0, looks[name]
         rows.axhline(row + 0.4, color="0.85", linewidth=0.6)
         tops = row + 0.4 - 0.8 * frequency[chosen]
-        rows.vlines(positions[chosen], row + 0.4, tops, color="#223355", linewidth=1.6)
-    rows.set_yticks(range(len(frequencies)), [shorten(name) for name in frequencies])
-    rows.set(ylim=(len(frequencies) - 0.45, -0.55), xlabel=label)
-    rows.spines["left"].set_visible(False)
-    rows.tick_params(left=False)
-    spectra.set_xlabel("")
-    key.explain(figure, [spectra])
+        rows.vlines(positions[chosen], row + 0.4, tops, color=look["color"], linewidth=1.6)
+        rows.plot(0.005, row, **look, transform=rows.get_yaxis_transform(), clip_on=False)
+    name_rows(spectra, rows, list(frequencies))
     return figure
 
 
@@ -58,7 +59,7 @@ def draw_outliers(samples: xr.Dataset, outliers: xr.Dataset, key: Key) -> Figure
     removed = outliers.outlier.values
     heights = key.place(by_label, outliers.label.values)
     handles = []
-    for members, colour in ((~removed, "0.7"), (removed, "#cc3311")):
+    for members, colour in ((~removed, "0.7"), (removed, MARK)):
         by_label.scatter(outliers.score[members], heights[members], 6, colour, rasterized=True)
         positions = outliers["sample"].values[members]
         shown = samples.spectra.values[positions[:: len(positions) // MOST_LINES + 1]]

@@ -6,13 +6,18 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from bandsift.evaluation.sturdiness import AMOUNTS, CONDITIONS
-from bandsift.report.colours import palette
-from bandsift.report.figures.style import add_legend, panels
+from bandsift.report.figures.methods import MethodKey
+from bandsift.report.figures.style import CONTROL, add_legend, panels
 from bandsift.report.metrics import Metric
+from bandsift.report.page.blocks import title_of
 
 
 def draw_sturdiness(
-    scores: Mapping[str, NDArray], titles: Mapping[str, str], metric: Metric, control: float
+    scores: Mapping[tuple[str, ...], NDArray],
+    titles: Mapping[str, str],
+    metric: Metric,
+    control: float,
+    key: MethodKey,
 ) -> Figure:
     """A panel for each disturbance in `titles`, and a line for each pipeline, the first in bold."""
     figure, plots = panels(len(titles), columns=len(titles))
@@ -21,20 +26,15 @@ def draw_sturdiness(
         lines = [
             axes.plot(
                 metric.scale * own[places],
-                "o-",
-                color=colour,
-                linewidth=1 if rank else 2.5,
-                markersize=4,
+                **key.look(pipeline),
+                linewidth=1.1 if rank else 2.2,
                 zorder=2 if rank else 3,
             )[0]
-            for rank, (own, colour) in enumerate(
-                zip(scores.values(), palette(len(scores)), strict=True)
-            )
+            for rank, (pipeline, own) in enumerate(scores.items())
         ]
-        lines.append(axes.axhline(metric.scale * control, color="0.4", linestyle=":"))
-        axes.set_xticks(range(len(places)), ["0", *(f"±{size:g}" for size in AMOUNTS[name])])
-        if name == "noise":
-            axes.set_xticklabels(["0", *(f"{size:g}" for size in AMOUNTS[name])])
+        lines.append(axes.axhline(metric.scale * control, **CONTROL))
+        sign = "±" * (name != "noise")
+        axes.set_xticks(range(len(places)), ["0", *(f"{sign}{size:g}" for size in AMOUNTS[name])])
         axes.set_xlabel(title)
         if axes is not plots[0]:
             axes.sharey(plots[0])
@@ -46,5 +46,5 @@ def draw_sturdiness(
         worst = max(own.max() for own in scores.values())
         plots[0].set_ylim(0, 1.05 * min(max(worst, control), 1.5 * control) or 1)
     plots[0].set_ylabel(metric.heading)
-    add_legend(figure, lines, [*scores, metric.control])
+    add_legend(figure, lines, [*map(title_of, scores), metric.control], longest=48)
     return figure

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from bandsift.report.band_lists import WAVENUMBERS, band_positions
+from bandsift.report.figures.fonts import font_families
 
 WIDTH = 10.0
+INK, MARK = "#223355", "#cc3311"
+CONTROL: Any = {"color": "0.75", "linewidth": 2.5, "zorder": 1}
+MOST_DOTS = 5000
 AXIS_LABELS = {"nm": "Wavelength (nm)", WAVENUMBERS: "Wavenumber (cm⁻¹)", "": "Band number"}
-# matplotlib's own font lacks Chinese, Japanese and Korean, so any of these that is here helps out.
-WIDER_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei")
 SETTINGS: Any = {
-    "font.family": ["sans-serif", *sorted(set(WIDER_FONTS) & set(font_manager.get_font_names()))],
+    "font.family": font_families(),
     "pdf.fonttype": 42,  # journals ask for real text
     "text.parse_math": False,  # a class may be called $x$
     "svg.fonttype": "none",  # the browser sets the text, so every script has its glyphs
@@ -28,6 +29,8 @@ SETTINGS: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "legend.handlelength": 2.8,
+    "lines.markersize": 5,
     "figure.constrained_layout.use": True,
 }
 
@@ -44,14 +47,31 @@ def panels(count: int, columns: int = 3, height: float = 3.0) -> tuple[Figure, l
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def spectra_over_rows(height: float) -> tuple[Figure, Axes, Axes]:
+    """Axes for spectra, and under them axes of this height for rows of bands."""
+    figure = Figure(figsize=(WIDTH, 3.3 + height))
+    spectra, rows = figure.subplots(2, sharex=True, height_ratios=[2.8, height])
+    return figure, spectra, rows
+
+
+def name_rows(spectra: Axes, rows: Axes, names: Sequence[str]) -> None:
+    """Finish the axes of `spectra_over_rows`."""
+    rows.set_yticks(range(len(names)), list(map(shorten, names)), fontsize=8)
+    rows.set(ylim=(len(names) - 0.4, -0.6), xlabel=spectra.get_xlabel())
+    rows.spines["left"].set_visible(False)
+    rows.tick_params(left=False)
+    spectra.set_xlabel("")
+
+
 def add_legend(
     figure: Figure, handles: Sequence[Any], names: Sequence[str], longest: int = 32
 ) -> None:
     """A legend under the figure, which grows to hold it."""
     names = [shorten(name, longest) for name in names]
-    room = int(figure.get_figwidth() / (0.6 + 0.065 * max(map(len, names))))
-    columns = max(1, min(len(names), room))
-    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(names) / columns))
+    room = max(1, int(figure.get_figwidth() / (0.7 + 0.065 * max(map(len, names)))))
+    rows = math.ceil(len(names) / room)
+    columns = math.ceil(len(names) / rows)
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows)
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from bandsift.evaluation.margins import COVERAGE, Margins
 from bandsift.report.figures.keys import QuantityKey
 from bandsift.report.figures.maps import draw_maps
-from bandsift.report.figures.style import add_legend, panels, shorten
+from bandsift.report.figures.style import INK, MOST_DOTS, add_legend, panels, shorten
 
-MOST_DOTS = 5000
-DOT, BAND = "#223355", "#cfe0f2"
+BAND = "#cfe0f2"
 
 
 def draw_predictions(
@@ -28,7 +27,7 @@ def draw_predictions(
     size, alpha = (16, 0.8) if len(truth) < 300 else (7, 0.5)
     dots: dict = {
         "s": size,
-        "c": DOT,
+        "c": INK,
         "alpha": alpha,
         "linewidths": 0,
         "rasterized": True,

@@ -53,6 +53,12 @@ def has_classes(data: xr.Dataset) -> bool:
     return "class_name" in data and any(data.class_name.values)
 
 
+def names_in(data: xr.Dataset) -> set[str]:
+    """The user's own words: of classes, columns, samples and the target."""
+    texts = (own.values.ravel() for own in data.variables.values() if own.dtype.kind in "OU")
+    return {data.attrs.get("target", ""), *(str(name) for own in texts for name in own)}
+
+
 def describe_data(data: xr.Dataset) -> str:
     labels = f", {data.sizes['class']} classes" if has_classes(data) else ""
     if name := data.attrs.get("genuine"):

@@ -6,20 +6,15 @@ from typing import Any
 import xarray as xr
 
 from bandsift.evaluation.comparison import Measure, grouped
-from bandsift.report.cautions import cautions, left_out
+from bandsift.report.cautions import on_headline, on_scores, removed_outliers, unused_samples
 from bandsift.report.findings import Findings
 from bandsift.report.outlines.base import Outline, Stored, map_files
 from bandsift.report.page.blocks import Block
-from bandsift.report.sections.answer import (
-    alternatives,
-    answer_record,
-    as_measured,
-    other_roles,
-    verdict,
-)
-from bandsift.report.sections.band_count import count_table, curve_cells
+from bandsift.report.record import answer_record, other_roles
+from bandsift.report.sections.band_count import count_table, curve_cells, curve_title
 from bandsift.report.sections.methods import supervised_methods
 from bandsift.report.sections.scores import score_table
+from bandsift.report.verdict import alternatives, as_measured, verdict
 
 LISTS = (
     "splits",
@@ -98,10 +93,10 @@ def _headline(findings: Findings) -> list[str]:
         table = score_table(findings, split, HEADLINE_ROWS)
         cut = f" (best {HEADLINE_ROWS} of {len(ranking)})" * (len(ranking) > HEADLINE_ROWS)
         if (counts := count_table(findings, split)).is_curve.any():
-            title = f"Split: {split}. {findings.metric_in(split).heading} by band count"
-            lines += ["", title, curve_cells(findings, split, counts).to_string(index=False)]
+            cells = curve_cells(findings, split, counts)
+            lines += ["", curve_title(findings, split), cells.to_string(index=False)]
         lines += ["", f"Split: {split}{cut}", table.to_string(index=False)]
-        lines += [
-            f"Note: {line}" for line in (*left_out(findings, split), *cautions(findings, split))
-        ]
+        cautions = on_headline(findings) if split == findings.lead else on_scores(findings, split)
+        notes = (*unused_samples(findings, split), *removed_outliers(findings, split), *cautions)
+        lines += [f"Note: {line}" for line in notes]
     return [*lines, "", verdict(findings), *as_measured(findings), *alternatives(findings)]

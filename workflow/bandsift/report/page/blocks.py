@@ -1,4 +1,4 @@
-"""The pieces that a page is made of. All text in them is plain text."""
+"""The pieces that a page is made of. All text in them is plain, but for `code` in sentences."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ class Verdict:
     """The statement that a hurried reader must not miss."""
 
     text: str
+    is_good: bool = True
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def decimal(value: float, digits: int = 1, spread: float | None = None) -> str:
     """A number for a table, with its standard deviation if there is one; a dash if undefined."""
     if pd.isna(value):
         return "–"
-    return f"{value:.{digits}f}" + ("" if pd.isna(spread) else f" ± {spread:.{digits}f}")
+    return f"{value:z.{digits}f}" + ("" if pd.isna(spread) else f" ± {spread:.{digits}f}")
 
 
 def probability(p: float) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import matplotlib
+
 from bandsift.report.page.blocks import Picture
 
 MOST_PROCESSES = 4
@@ -36,8 +38,12 @@ def save_pictures(pictures: Sequence[Picture], folder: Path, processes: int) -> 
 def _save(pictures: Sequence[Picture], folder: Path, scratch: Path) -> None:
     for picture in pictures:
         figure, name = picture.figure, picture.name
-        figure.savefig(folder / f"{name}.png", dpi=150)
-        # Laying out takes longer than drawing, and once is enough.
-        figure.set_layout_engine("none")
-        figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
-        figure.savefig(scratch / f"{name}.svg", dpi=150, metadata={"Date": None, "Creator": None})
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        # A figure that has any layout engine is drawn twice for each file.
+        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
+            figure.savefig(folder / f"{name}.png", dpi=150, pil_kwargs={"compress_level": 3})
+            figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
+            figure.savefig(
+                scratch / f"{name}.svg", dpi=150, metadata={"Date": None, "Creator": None}
+            )

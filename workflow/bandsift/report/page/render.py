@@ -1,7 +1,8 @@
 """Sections as one HTML page, with each figure and table also saved as a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -11,6 +12,7 @@ from bandsift import __version__
 from bandsift.report.figures.style import SETTINGS
 from bandsift.report.page.blocks import Attachment, Block, Folded, Picture, Table
 from bandsift.report.page.pictures import save_pictures
+from bandsift.report.page.prose import mark_code
 from bandsift.report.spreadsheet import write_csv
 
 
@@ -20,8 +22,12 @@ def render_page(
     folder: Path,
     model_column: str,
     processes: int = 1,
+    names: Collection[str] = (),
 ) -> str:
-    """`header` gives the page's name, outline and credit. Sections are drawn as they are read."""
+    """`header` gives the page's name, outline and credit. Sections are drawn as they are read.
+
+    `names` are those in the user's data, which sentences may quote.
+    """
     pictures: list[Picture] = []
     figures, tables = folder / "figures", folder / "tables"
 
@@ -53,6 +59,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["prose"] = partial(mark_code, names=[n for n in names if "`" in n])
     return environment.get_template("report.html").render(
         **header,
         sections={title: blocks for title, blocks in contents.items() if blocks},

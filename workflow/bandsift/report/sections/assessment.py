@@ -1,6 +1,6 @@
 """The accuracy assessment of one set of predictions: by class, and by area."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from bandsift.evaluation.areas import adjust_areas
 from bandsift.evaluation.class_scores import class_table, confusion_matrix
 from bandsift.evaluation.pooled import Pooled
+from bandsift.model_selection.cross_validation import FEW_GROUPS
 from bandsift.report.figures.scores import draw_confusion
-from bandsift.report.metrics import METRICS
+from bandsift.report.metrics import SHARE
 from bandsift.report.page.blocks import Block, Caution, Folded, Paragraph, Picture, Table, file_name
 
-SHARE = METRICS["accuracy"]
 CLASS_SCORES = {
     "producers": "Producer's accuracy %",
     "users": "User's accuracy %",
@@ -23,7 +23,11 @@ CLASS_SCORES = {
 
 
 def assess_classes(
-    pooled: Pooled, names: Mapping[int, str], place: tuple[str, ...], subject: str
+    pooled: Pooled,
+    names: Mapping[int, str],
+    place: tuple[str, ...],
+    subject: str,
+    cautions: Iterable[str] = (),
 ) -> Iterator[Block]:
     """`place` goes into the files' names, and `subject` says what is assessed."""
     codes = np.array(list(names))
@@ -36,6 +40,7 @@ def assess_classes(
         f"{subject}, with 95% intervals. Producer's accuracy (sensitivity) is the share of a class "
         "that was found, and user's accuracy (precision) the share of its predictions that hold."
     )
+    yield from map(Caution, (*cautions, *_thin_classes(table)))
     yield Table(file_name("assessment", *place), cells, data=table.reset_index())
     yield confusion_picture(pooled, names, place, subject)
     matrix = confusion_matrix(pooled, classes=codes).rename(index=names, columns=names)
@@ -44,6 +49,16 @@ def assess_classes(
         "The confusion matrix as a table",
         [Table(file_name("confusion", *place), matrix.astype(str), data=matrix)],
     )
+
+
+def _thin_classes(table: pd.DataFrame) -> Iterator[str]:
+    if len(untested := table.index[table.tested == 0]):
+        yield f"No sample tests these classes: {', '.join(untested)}."
+    if len(few := table.index[table.groups.between(1, FEW_GROUPS)]):
+        yield (
+            f"These classes are tested on {FEW_GROUPS} independent groups or fewer, so their "
+            f"figures are uncertain: {', '.join(few)}."
+        )
 
 
 def confusion_picture(

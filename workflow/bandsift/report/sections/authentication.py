@@ -8,16 +8,18 @@ import pandas as pd
 from bandsift.evaluation.authentication import estimate_side
 from bandsift.evaluation.comparison import PIPELINE, joined
 from bandsift.evaluation.uncertainty import Estimate
+from bandsift.report.cautions import on_data, on_division
 from bandsift.report.exported_map import read_map
 from bandsift.report.figures.keys import ClassKey
 from bandsift.report.figures.maps import draw_maps
 from bandsift.report.figures.novelty import draw_novelty
-from bandsift.report.findings import Findings, where
+from bandsift.report.findings import Findings
+from bandsift.report.metrics import SHARE
 from bandsift.report.page.blocks import (
     Attachment,
     Block,
     Caution,
-    Paragraph,
+    Heading,
     Picture,
     Table,
     Verdict,
@@ -26,7 +28,7 @@ from bandsift.report.page.blocks import (
     title_of,
 )
 from bandsift.report.sections.assessment import assess_areas
-from bandsift.report.sections.unknown import SHARE, rejection_table
+from bandsift.report.sections.unknown import rejection_table
 
 MOST_KINDS = 30
 
@@ -38,7 +40,7 @@ def sides(findings: Findings) -> tuple[Estimate | None, Estimate | None]:
 
 
 def verdict(findings: Findings) -> str:
-    kept, rejected = (side and _with_interval(side) for side in sides(findings))
+    kept, rejected = (side and SHARE.show_estimate(*side[:3]) for side in sides(findings))
     opening = (
         f"{title_of(findings.featured(findings.lead))} learnt from "
         f"“{findings.samples.attrs['genuine']}” alone."
@@ -55,9 +57,8 @@ def verdict(findings: Findings) -> str:
 
 
 def answer_section(findings: Findings) -> Iterator[Block]:
-    yield Verdict(verdict(findings))
-    cautions = (split.attrs["cautions"] for split in where(findings.splits, split=findings.lead))
-    yield from map(Caution, dict.fromkeys("\n".join(filter(None, cautions)).splitlines()))
+    yield Verdict(verdict(findings), findings.is_useful)
+    yield from map(Caution, (*on_division(findings, findings.lead), *on_data(findings)))
     folds = findings.scores_of(findings.lead, findings.featured(findings.lead))
     tested, novelty = joined(folds, "sample").astype(np.intp), joined(folds, "novelty")
     kinds, genuine = findings.samples.kind.values[tested], findings.samples.attrs["genuine"]
@@ -90,7 +91,8 @@ def comparison_section(findings: Findings) -> Iterator[Block]:
         cells["Genuine kept %"] = data.genuine_kept.map(SHARE.show)
         cells["Others rejected %"] = data.others_rejected.map(SHARE.show)
         cells["AUROC"] = [decimal(value, 3) for value in data.auroc]
-        yield Paragraph(f"Split: {split}")
+        yield Heading(f"Split: {split}")
+        yield from map(Caution, on_division(findings, split))
         yield Table(file_name("scores", split), cells, labels=3, data=data)
 
 
@@ -102,8 +104,3 @@ def map_section(findings: Findings) -> Iterator[Block]:
         figure = draw_maps({"map.tif": exported.painted(names, colours)}, exported.step, legend)
         yield Picture("map", figure, "The whole scene as the exported model judges it.")
         yield from assess_areas(exported.pixels, exported.hectares_a_pixel, names, None)
-
-
-def _with_interval(share: Estimate) -> str:
-    mean, low, high = (SHARE.show(value, unit=True) for value in share[:3])
-    return f"{mean} (95% interval {low} to {high})"

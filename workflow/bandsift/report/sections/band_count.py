@@ -5,10 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bandsift.evaluation.comparison import PIPELINE
+from bandsift.report.cautions import on_chance
+from bandsift.report.figures.band_count import CountPanel, draw_curves
 from bandsift.report.figures.searches import SPREAD, draw_size_curves, gather_curves
-from bandsift.report.figures.sensor import draw_curves
 from bandsift.report.findings import Findings, where
-from bandsift.report.page.blocks import Block, Paragraph, Picture, Table, file_name, title_of
+from bandsift.report.page.blocks import (
+    Block,
+    Caution,
+    Paragraph,
+    Picture,
+    Table,
+    file_name,
+    title_of,
+)
 
 
 def band_count_section(findings: Findings) -> Iterator[Block]:
@@ -19,14 +28,20 @@ def band_count_section(findings: Findings) -> Iterator[Block]:
             "A count is what a sensor must measure. Each fold or repeat chooses its own channels "
             f"and is scored on samples that it never saw. {describe_rule(findings)}"
         )
+        yield from map(Caution, on_chance(findings))
+        panels = {
+            split: CountPanel(table, findings.metric_in(split), findings.control(split))
+            for split, table in tables.items()
+        }
         yield Picture(
             "accuracy-by-band-count",
-            draw_curves(tables, findings.metric),
-            "The held-out score at each count, with its 95% interval. Dashed lines are the whole "
-            "spectrum.",
+            draw_curves(panels, findings.method_key),
+            "The held-out score at each count, with its 95% interval. Level lines, marked at their "
+            "right end, are the whole spectrum.",
         )
     for split, table in tables.items():
         if table.is_curve.any():
+            yield Paragraph(f"{curve_title(findings, split)}, with 95% intervals:")
             data = table.drop(columns=["series", "is_whole", "is_curve"])
             yield Table(
                 file_name("curve", split), curve_cells(findings, split, table), 0, data=data
@@ -34,11 +49,15 @@ def band_count_section(findings: Findings) -> Iterator[Block]:
     if curves := gather_curves(findings.selections, f"subset_{findings.inner_metric.column}"):
         yield Picture(
             "inner-accuracy-by-band-count",
-            draw_size_curves(curves, findings.inner_metric),
+            draw_size_curves(curves, findings.inner_metric, findings.method_key),
             "The score at each band count, on the training samples that chose the bands, so it "
             "looks better than a test score. List counts in `n_bands` to hold samples out. "
             + SPREAD,
         )
+
+
+def curve_title(findings: Findings, split: str) -> str:
+    return f"Split: {split}. {findings.metric_in(split).heading} by band count"
 
 
 def describe_rule(findings: Findings) -> str:
@@ -50,8 +69,8 @@ def describe_rule(findings: Findings) -> str:
         else f"{100 * tolerance['error_share']:g}% of its error"
     )
     return (
-        f"The fewest are recommended that come within {errors:g} paired standard "
-        f"error{'s' * (errors != 1)} of the best pipeline, and within {most}."
+        f"Of those within {errors:g} paired standard error{'s' * (errors != 1)} of the best "
+        f"pipeline, and within {most}, the one that needs the fewest channels is taken."
     )
 
 

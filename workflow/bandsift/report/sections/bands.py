@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bandsift.evaluation.comparison import grouped
 from bandsift.evaluation.stability import regional_stability
+from bandsift.methods.names import FAMILY_MARK
 from bandsift.report.band_lists import (
     describe_numbering,
     list_bands,
@@ -97,6 +98,8 @@ def band_section(findings: Findings) -> Iterator[Block]:
         f"Bands are given {numbering}. Stability is 1 when every fold or repeat chooses the same "
         "regions of the spectrum, and near 0 when they agree only by chance. tables/bands.csv "
         "holds the full lists."
+        + f" A name with {FAMILY_MARK} is the selector as it chooses for that kind of model."
+        * any(FAMILY_MARK in key[2] for key in choices)
     )
     for split in findings.rankings:
         for training in where(findings.trainings, split=split):
@@ -114,10 +117,12 @@ def _describe(
     place = training.attrs["split"], training.attrs["preprocess"]
     if (is_band := training.band.values > 0).any():
         spectral = {name: frequency[is_band] for name, frequency in frequencies.items()}
+        looks = {name: findings.method_key.look_of(own[0]) for name, own in selectors.items()}
         yield Picture(
             file_name("chosen-bands", *place),
-            draw_chosen_bands(training.isel(band=is_band), findings.key, spectral),
-            f"{findings.key.caption}. Below are the bands that each selector chose. "
+            draw_chosen_bands(training.isel(band=is_band), findings.key, spectral, looks),
+            f"{'Mean spectrum of each class' if findings.classes else 'Some of the spectra'}. "
+            "Below are the bands that each selector chose. "
             "A bar of full height means every fold or repeat.",
         )
     summary = pd.DataFrame(

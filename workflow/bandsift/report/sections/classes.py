@@ -8,6 +8,7 @@ import xarray as xr
 
 from bandsift.evaluation.class_scores import count_confusions
 from bandsift.evaluation.comparison import PIPELINE
+from bandsift.report.cautions import on_occasions
 from bandsift.report.figures.scores import draw_class_accuracies
 from bandsift.report.findings import Findings, Pipeline, where
 from bandsift.report.page.blocks import (
@@ -36,7 +37,11 @@ def class_section(findings: Findings) -> Iterator[Block]:
         shown += findings.scores_of(split, featured)
         yield Heading(f"Split: {split}")
         yield from assess_classes(
-            findings.pooled(split, featured), findings.classes, (split,), _subject(featured)
+            findings.pooled(split, featured),
+            findings.classes,
+            (split,),
+            _subject(featured),
+            on_occasions(findings, split),
         )
         yield from _accuracies(findings, split)
         if findings.is_scene:

@@ -13,6 +13,7 @@ from bandsift.report.cluster_findings import ClusterFindings
 from bandsift.report.colours import colour_of, palette
 from bandsift.report.figures.clusters import draw_cluster_spectra, draw_spread, draw_tukey
 from bandsift.report.figures.maps import draw_maps, paint, scatter, step_for
+from bandsift.report.figures.methods import MethodKey
 from bandsift.report.figures.searches import SPREAD, draw_convergence
 from bandsift.report.figures.style import band_axis
 from bandsift.report.page.blocks import (
@@ -98,7 +99,11 @@ def cluster_section(clusters: ClusterFindings) -> Iterator[Block]:
         for (fitness,), fits in grouped(clusters.fits, "fitness").items()
     }
     caption = f"Convergence, with a panel for each measure of fitness. {SPREAD}"
-    yield Picture("cluster-convergence", draw_convergence(curves, "Best fitness"), caption)
+    yield Picture(
+        "cluster-convergence",
+        draw_convergence(curves, "Best fitness", MethodKey(clusters.fits)),
+        caption,
+    )
 
 
 def _describe(

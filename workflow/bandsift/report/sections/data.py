@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bandsift.evaluation.comparison import grouped
+from bandsift.report.cautions import on_data, removed_outliers
 from bandsift.report.figures.spectra import draw_embeddings, draw_outliers, draw_preprocessing
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import (
     Attachment,
     Block,
+    Caution,
     Folded,
     Heading,
     Paragraph,
@@ -20,6 +22,7 @@ from bandsift.report.page.blocks import (
 
 def data_section(findings: Findings) -> Iterator[Block]:
     yield Heading("Spectra")
+    yield from map(Caution, on_data(findings))
     stages = {"As read": findings.samples}
     for (name,), trainings in grouped(findings.trainings, "preprocess").items():
         if trainings[0].attrs["steps"] and (trainings[0].band > 0).any():
@@ -59,10 +62,11 @@ def _outliers(findings: Findings) -> Iterator[Block]:
             "No sample was removed: none stands out, removal is off, or they are too few to judge."
         )
         return
-    yield Paragraph(
-        "Unusual training samples were removed. Test samples never are. tables/outliers.csv names "
-        "the samples."
-    )
+    for split in findings.rankings:
+        yield from (
+            Caution(f"Split: {split}. {line}") for line in removed_outliers(findings, split)
+        )
+    yield Paragraph("tables/outliers.csv names the samples.")
     first = judged[0]
     yield Picture(
         "outliers",

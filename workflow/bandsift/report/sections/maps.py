@@ -8,11 +8,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bandsift.evaluation.comparison import repeat_of
+from bandsift.report.cautions import on_position
 from bandsift.report.colours import palette
 from bandsift.report.exported_map import read_map
 from bandsift.report.figures.maps import draw_maps, paint, scatter, step_for
 from bandsift.report.findings import Findings, where
-from bandsift.report.page.blocks import Block, Heading, Picture, file_name, title_of
+from bandsift.report.page.blocks import Block, Caution, Heading, Picture, file_name, title_of
 from bandsift.report.sections.assessment import assess_areas
 from bandsift.report.splits import settings_of
 
@@ -28,6 +29,7 @@ def map_section(findings: Findings) -> Iterator[Block]:
         yield from _exported(findings, findings.own_map)
     for split in findings.rankings:
         yield Heading(f"Split: {split}")
+        yield from map(Caution, on_position(findings, split))
         maps = where(findings.maps, split=split)
         yield _first_repeat(findings, split, maps[0]) if maps else _held_out(findings, split)
 

@@ -17,6 +17,8 @@ from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import Attachment, Block, Paragraph, Picture, title_of
 from bandsift.report.sections.explanation import channels_of, curve_table
 
+ROUNDING = 1e-20
+
 
 def pls_section(findings: Findings) -> Iterator[Block]:
     if (model := _best_pls_fit(findings)) is None:
@@ -80,11 +82,19 @@ def _influence(findings: Findings, model: xr.Dataset) -> Iterator[Block]:
     if names is None:
         names = "row " + table.row.astype(str) + ", column " + table.column.astype(str)
     labels = findings.samples.label.values[trained]
+    leverage, residual = model.leverage.values, model.spectral_residual.values
+    # As many components as the channels have dimensions leave nothing but rounding errors.
+    is_exact = residual.max() < ROUNDING * findings.samples.spectra.values[trained].var()
     yield Picture(
         "pls-influence",
-        draw_influence(model, labels, names.tolist(), findings.key),
+        draw_influence(leverage, residual * (not is_exact), labels, names.tolist(), findings.key),
         "Training samples. Those far to the right pull hard on the model; the line is at three "
-        "times the mean leverage. Those high up have spectra that it does not describe.",
+        "times the mean leverage. "
+        + (
+            "The components describe these few channels fully, so there are no residuals."
+            if is_exact
+            else "Those high up have spectra that it does not describe."
+        ),
     )
     distances = {name: model[name].values for name in ("leverage", "spectral_residual")}
     yield Attachment("pls-influence", table.assign(**distances))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bandsift.evaluation.comparison import mean_of
 from bandsift.evaluation.uncertainty import holm
-from bandsift.report.cautions import cautions, left_out
+from bandsift.report.cautions import on_scores, unused_samples
 from bandsift.report.figures.scores import draw_fit_and_test
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import (
@@ -36,8 +37,7 @@ def score_section(findings: Findings) -> Iterator[Block]:
         featured = findings.featured(split)
         yield Heading(f"Split: {split}")
         yield Paragraph(f"{_explain(findings, split)} Differences are from {title_of(featured)}.")
-        if split != findings.lead:
-            yield from map(Caution, (*cautions(findings, split), *left_out(findings, split)))
+        yield from map(Caution, (*on_scores(findings, split), *unused_samples(findings, split)))
         others = ranking.index[ranking.index != featured]
         tests = pd.DataFrame(
             [findings.difference(split, pipeline, featured) for pipeline in others],
@@ -58,11 +58,20 @@ def score_section(findings: Findings) -> Iterator[Block]:
         cells["p"] = compared.p_holm.map(probability).astype(str)
         yield Table(file_name("scores", split), cells.fillna(""), labels=3, data=data)
         if not findings.is_scene:
-            yield Picture(
-                file_name("calibration-and-prediction", split),
-                draw_fit_and_test(ranking.head(MOST_PIPELINES_DRAWN), findings.fit_metric),
-                "The score on the samples that trained each model, and on the held-out ones.",
-            )
+            yield _fit_and_test(findings, split)
+
+
+def _fit_and_test(findings: Findings, split: str) -> Picture:
+    metric, ranking = findings.metric, findings.rankings[split].head(MOST_PIPELINES_DRAWN)
+    name, fits = f"train_{metric.column}", (findings.scores_of(split, key) for key in ranking.index)
+    # Results of earlier releases lack the balanced accuracy in training.
+    trained = [mean_of(own, name) if name in own[0] else np.nan for own in fits]
+    return Picture(
+        file_name("calibration-and-prediction", split),
+        draw_fit_and_test(ranking.assign(trained=trained), metric, findings.method_key),
+        "The held-out score with its 95% interval, and the score on the samples that trained each "
+        "model. A wide gap between them means overfitting.",
+    )
 
 
 def score_table(findings: Findings, split: str, most: int | None = None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from bandsift.report.figures.searches import (
 from bandsift.report.findings import Findings
 from bandsift.report.page.blocks import Block, Folded, Picture, Table, file_name, title_of
 
-BY_MODEL = ("split", "preprocess", "selector"), "model"
+BY_MODEL = ("split", "preprocess", "selector"), ("selector", "model")
 LEARNT = {
     "inner_accuracy": "Inner accuracy",
     "inner_rmse": "Inner RMSE",
@@ -31,12 +31,13 @@ LEARNT = {
 
 
 def search_section(findings: Findings) -> Iterator[Block]:
+    key = findings.method_key
     if curves := gather_curves(findings.selections, "best_fitness"):
         caption = f"Convergence of the band searches, on training samples. {SPREAD}"
-        yield Picture("band-search", draw_convergence(curves, "Best fitness"), caption)
+        yield Picture("band-search", draw_convergence(curves, "Best fitness", key), caption)
     if curves := gather_curves(findings.selections, "rmsecv"):
-        caption = "CARS: a line for each repeat, and a dot on the run whose bands were kept."
-        yield Picture("cars", draw_cars(curves), caption)
+        caption = "CARS: a line for each repeat, and a mark on the run whose bands were kept."
+        yield Picture("cars", draw_cars(curves, key), caption)
     networks = [model for model in findings.models if "loss" in model]
     others = [model for model in findings.models if "loss" not in model]
     if curves := gather_curves(others, "best_fitness", *BY_MODEL):
@@ -44,7 +45,7 @@ def search_section(findings: Findings) -> Iterator[Block]:
         yield Picture(
             "svm-tuning",
             draw_convergence(
-                curves, "Best inner accuracy" if findings.classes else "Lowest inner RMSE"
+                curves, "Best inner accuracy" if findings.classes else "Lowest inner RMSE", key
             ),
             caption,
         )
@@ -54,12 +55,12 @@ def search_section(findings: Findings) -> Iterator[Block]:
         for n in reversed([n for n in networks if n.attrs["repeat"] in ("1", "1-fold-1")])
     }
     for network in reversed(trained.values()):
-        key = tuple(network.attrs[name] for name in ("split", *PIPELINE))
-        caption = f"Training of {title_of(key)} in its first fit."
-        yield Picture(file_name("losses", *key), draw_losses(network), caption)
+        place = tuple(network.attrs[name] for name in ("split", *PIPELINE))
+        caption = f"Training of {title_of(place)} in its first fit."
+        yield Picture(file_name("losses", *place), draw_losses(network), caption)
     if curves := gather_curves(networks, "best_fitness", *BY_MODEL):
         caption = f"Tuning of the softmax heads, on inner validation samples. {SPREAD}"
-        yield Picture("head-tuning", draw_convergence(curves, "Cross-entropy"), caption)
+        yield Picture("head-tuning", draw_convergence(curves, "Cross-entropy", key), caption)
     telling = {"inner_accuracy", "inner_rmse", "accuracy_before", "member_weight"}
     if tuned := [model for model in findings.models if telling & model.keys()]:
         data = pd.DataFrame(map(_learnt, tuned))

@@ -9,21 +9,25 @@ import xarray as xr
 from bandsift.evaluation.comparison import PIPELINE
 from bandsift.evaluation.stability import share_nearby
 from bandsift.report.band_lists import band_positions
+from bandsift.report.cautions import on_faults
 from bandsift.report.channels import measured_by, positions_and_widths
 from bandsift.report.figures.sensor import draw_channels
 from bandsift.report.findings import Findings, Pipeline, where
 from bandsift.report.page.blocks import (
     Block,
+    Caution,
     Heading,
     Paragraph,
     Picture,
     Table,
+    decimal,
     probability,
     title_of,
 )
 from bandsift.report.sections.coefficients import coefficient_table
 
 MOST_FITS_DRAWN = 10
+NO_COST = 0.0005  # what the table shows as 0.0
 COMPARISON = [
     *("sensor", "compared_with", "channels", "score", "other_score"),
     *("difference", "difference_low", "difference_high", "p"),
@@ -31,13 +35,9 @@ COMPARISON = [
 
 
 def sensor_section(findings: Findings) -> Iterator[Block]:
-    if has_sensor(findings):
+    if findings.has_sensor:
         yield from _specification(findings, findings.specification[0], findings.role("sensor"))
     yield from _existing_sensors(findings)
-
-
-def has_sensor(findings: Findings) -> bool:
-    return bool(findings.specification and findings.choice.get("sensor_useful", True))
 
 
 def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) -> Iterator[Block]:
@@ -58,8 +58,9 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
     yield Picture(
         "sensor",
         draw_channels(samples, findings.key, sheet, fits[:MOST_FITS_DRAWN], axis),
-        f"{findings.key.caption}, with the channels shaded. Below is how far each centre could "
-        "move, and the channels that each fold or repeat chose from its own samples.",
+        f"{findings.key.caption}, with the channels shaded. Below, each channel is a bar, on a "
+        "line that shows how far its centre could move. Grey rows are the channels that each fold "
+        "or repeat chose from its own samples.",
     )
     channels = np.array([sheet.centre, sheet.width])
     suffix = "_nm" if band_positions(samples)[1] else "_bands"
@@ -70,30 +71,48 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
     data["share_of_fits"] = share_nearby(channels, fits, np.ptp(axis))
     unit = f" ({suffix[1:]})"
     costs = "points" if metric.is_share else "% more error"
+    # The ranges come from a few trial moves, and are no finer than the bands.
+    digits = max(0, -int(np.floor(np.log10(np.median(np.abs(np.diff(axis))) + 1e-9))))
     cells = pd.DataFrame(
         {
             "Channel": data.channel.astype(str),
             f"Centre{unit}": map("{:.5g}".format, sheet.centre.values),
             f"Width{unit}": map("{:.3g}".format, sheet.width.values),
-            "The centre may lie from": map(
-                "{:.5g} to {:.5g}".format, sheet.lowest_centre.values, sheet.highest_centre.values
-            ),
-            f"Cost of dropping it ({costs})": map("{:.1f}".format, 100 * data.drop_cost),
+            f"The centre may lie from{unit}": [
+                f"{low:.{digits}f} to {high:.{digits}f}"
+                for low, high in zip(
+                    sheet.lowest_centre.values, sheet.highest_centre.values, strict=True
+                )
+            ],
+            f"Cost of dropping it ({costs})": map(decimal, 100 * data.drop_cost),
             "Fits with a channel nearby": map("{:.0%}".format, data.share_of_fits),
         }
     )
+    if idle := list(cells.Channel[data.drop_cost < NO_COST]):
+        yield Caution(_describe_idle(idle))
     yield Table("sensor", cells, data=data)
     allowed = f"{100 * sheet.attrs['allowed']:g}{' points' if metric.is_share else '% more error'}"
     yield Paragraph(
         f"A centre's range is where it costs at most {allowed}, if the others stay and the model "
-        "is trained again. Ranges and costs come from a quick stand-in for the model, "
-        "cross-validated on the samples that chose the channels, so they are a guide and no score."
+        "is trained again. Only moves of up to a few widths are tried. Ranges and costs come from "
+        "a quick stand-in for the model, cross-validated on the samples that chose the channels, "
+        "so they are a guide and no score."
     )
     if not is_recommended:
         model, selection = findings.sensor_fit
         yield from coefficient_table(findings, model, selection, "sensor-coefficients")
     if "fault_score" in sheet:
         yield from _faults(findings, sheet, suffix[1:])
+
+
+def _describe_idle(channels: list[str]) -> str:
+    *others, last = channels
+    if not others:
+        return f"Channel {last} costs nothing to drop, so a sensor may do without it."
+    return (
+        f"Channels {', '.join(others)} and {last} each cost nothing to drop, so fewer may do. They "
+        "can stand in for each other, so design for a smaller count rather than drop them all."
+    )
 
 
 def _faults(findings: Findings, sheet: xr.Dataset, unit: str) -> Iterator[Block]:
@@ -106,7 +125,8 @@ def _faults(findings: Findings, sheet: xr.Dataset, unit: str) -> Iterator[Block]
     data = sheet[["fault_score"]].to_dataframe().reset_index(drop=True)
     data = data.rename(columns={"kind": "fault", "fault_score": "score"})
     faults = [
-        names[kind].format(amount) for kind, amount in zip(data.fault, data.amount, strict=True)
+        names[kind].format(amount).replace(" 1 bands", " 1 band")
+        for kind, amount in zip(data.fault, data.amount, strict=True)
     ]
     yield Heading("If the sensor is not exact")
     yield Paragraph(
@@ -114,6 +134,7 @@ def _faults(findings: Findings, sheet: xr.Dataset, unit: str) -> Iterator[Block]
         "would measure them. Amounts are standard deviations, and noise adds to the data's own. "
         "Training on scans from the sensor as built removes most of a centre's error."
     )
+    yield from map(Caution, on_faults(findings))
     cells = pd.DataFrame({"Fault": faults, metric.heading: data.score.map(metric.show)})
     yield Table("sensor-faults", cells, data=data[["fault", "amount", "score"]])
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bandsift.evaluation.disturbances import DISTURBANCES
-from bandsift.evaluation.scores import control_score
 from bandsift.evaluation.sturdiness import CONDITIONS, disturbed_scores, find_fragile, was_disturbed
 from bandsift.report.figures.sturdiness import draw_sturdiness
 from bandsift.report.findings import Findings
@@ -17,10 +16,11 @@ MOST_DRAWN = 5
 def sturdiness_section(findings: Findings) -> Iterator[Block]:
     split = findings.lead
     featured, metric = findings.featured(split), findings.metric_in(split)
-    if not was_disturbed(folds := findings.scores_of(split, featured)):
+    folds = findings.scores_of(split, featured)
+    if not (findings.is_useful and was_disturbed(folds)):
         return
     pipelines = {
-        title_of(pipeline): findings.scores_of(split, pipeline)
+        pipeline: findings.scores_of(split, pipeline)
         for pipeline in dict.fromkeys([featured, *findings.lead_ranking.index])
         if was_disturbed(findings.scores_of(split, pipeline))
     }
@@ -32,7 +32,7 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
         f"{name} of {amount:g}{' ' * (units[name] != '%')}{units[name]}"
         for name, amount in CONDITIONS
     ]
-    own = scores[title_of(featured)]
+    own = scores[featured]
     # The smaller amount of each disturbance comes first.
     worst = 2 * int((own[1::2] * (-1 if metric.is_share else 1)).argmax())
     count = sum(fold.sizes.get("probe", 0) for fold in folds)
@@ -44,7 +44,8 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
         f"{metric.show(own[1 + worst], unit=True)}. `bandsift predict` warns of a drift that "
         "stands out from the training data, and `bandsift transfer` corrects one."
     )
-    for fragile, sturdier in find_fragile(pipelines, metric.name).items():
+    named = {title_of(pipeline): own for pipeline, own in pipelines.items()}
+    for fragile, sturdier in find_fragile(named, metric.name).items():
         if sturdier == title_of(findings.recommended):
             yield Paragraph(
                 f"{fragile} scores alike and needs as many bands, but it falls further, so "
@@ -54,10 +55,11 @@ def sturdiness_section(findings: Findings) -> Iterator[Block]:
         dict(list(scores.items())[:MOST_DRAWN]),
         {name: f"{each.title} ({units[name]})" for name, each in DISTURBANCES.items()},
         metric,
-        control_score(findings.pooled(split, featured), metric.name),
+        findings.control(split),
+        findings.method_key,
     )
     yield Picture("sturdiness", figure, "The leading pipelines' scores under each disturbance.")
     columns = ["Undisturbed", *(label.replace(" of", "").capitalize() for label in labels)]
-    data = pd.DataFrame(scores, columns).T.rename_axis("Pipeline")
+    data = pd.DataFrame(scores.values(), pd.Index(named, name="Pipeline"), columns)
     cells = data.map(metric.show).reset_index()
     yield Folded("Every pipeline", [Table("sturdiness", cells, data=data.reset_index())])

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from bandsift.evaluation.confidence import Bin, calibration_error
 from bandsift.report.figures.confidence import draw_reliability
 from bandsift.report.findings import Findings
-from bandsift.report.metrics import METRICS
+from bandsift.report.metrics import SHARE
 from bandsift.report.page.blocks import Attachment, Block, Folded, Paragraph, Picture, Table
-
-SHARE = METRICS["accuracy"]
 
 
 def unknown_section(findings: Findings) -> Iterator[Block]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from bandsift.report.cautions import on_position
 from bandsift.report.exported_map import read_values
 from bandsift.report.figures.keys import QuantityKey
 from bandsift.report.figures.maps import step_for
 from bandsift.report.figures.values import draw_value_maps
 from bandsift.report.findings import Findings, where
-from bandsift.report.page.blocks import Block, Heading, Picture, file_name, title_of
+from bandsift.report.page.blocks import Block, Caution, Heading, Picture, file_name, title_of
 from bandsift.report.sections.maps import MOST_MAPS
 
 
@@ -32,6 +33,7 @@ def value_map_section(findings: Findings) -> Iterator[Block]:
         yield Picture("map", draw_value_maps(grids, exported.step, key), caption)
     for split in findings.rankings:
         yield Heading(f"Split: {split}")
+        yield from map(Caution, on_position(findings, split))
         yield _held_out(findings, split, key)
         for maps in where(findings.maps, split=split):
             titles = (title_of(name.split("/")) for name in maps.pipeline.values[:MOST_MAPS])

@@ -8,11 +8,13 @@ import pandas as pd
 from bandsift.evaluation.margins import COVERAGE, Margins, calibrate_margins
 from bandsift.evaluation.pooled import Pooled
 from bandsift.evaluation.scores import control_score, estimate_score
+from bandsift.report.cautions import on_scores
 from bandsift.report.figures.values import draw_predictions
 from bandsift.report.findings import Findings
 from bandsift.report.metrics import BESIDE_RMSE, Metric
 from bandsift.report.page.blocks import (
     Block,
+    Caution,
     Folded,
     Heading,
     Paragraph,
@@ -74,6 +76,9 @@ def value_section(findings: Findings) -> Iterator[Block]:
         pooled = findings.pooled(split, featured)
         is_exported = (split, featured) == (findings.lead, findings.recommended)
         yield Heading(f"Split: {split}")
+        # Those of the leading split stand just above, at the headline.
+        if split != findings.lead:
+            yield from map(Caution, on_scores(findings, split))
         yield from assess_values(
             pooled,
             findings.metric_in(split),

@@ -10,7 +10,7 @@ from bandsift.jobs.job import Job
 from bandsift.kernels.threads import thread_count
 from bandsift.prediction.archive import amend_description
 from bandsift.prediction.model import read_description
-from bandsift.report.outlines.base import Outline, Stored, describe_data
+from bandsift.report.outlines.base import Outline, Stored, describe_data, names_in
 from bandsift.report.page.render import render_page
 from bandsift.report.sections.methods import methods_section, notes_section
 from bandsift.stages.curves import with_points
@@ -29,7 +29,9 @@ def run(job: Job) -> None:
     sections["Dropped or assumed"] = notes_section(outlines)
     sections["Methods"] = methods_section(described, outlines)
     header = {"name": name, "outline": described, "credit": data.attrs.get("credit")}
-    page = render_page(header, sections, drafts, outlines[0].model_column, thread_count())
+    page = render_page(
+        header, sections, drafts, outlines[0].model_column, thread_count(), names_in(data)
+    )
     write_text(drafts / "report.html", page)
 
     lines = [
