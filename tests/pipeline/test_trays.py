@@ -58,7 +58,9 @@ def test_raw_trays_go_all_the_way_to_a_report_and_a_prediction(lab, tmp_path):
     assert "&lt;b&gt;$x_1$" in page
     assert "<b>" not in page
     assert "枣" in page
-    assert page.count("The class coincides with “tray”") == 1
+    sections = {part.partition('"')[0]: part for part in page.split('<h2 id="')}
+    warned = [name for name, part in sections.items() if "class coincides with “tray”" in part]
+    assert warned[-2:] == ["comparison", "classes"]
     assert "a sensor must measure" in page or "sensor would still" in page
     assert set(spectra.label) == {"<b>$x_1$", "'=SUM(A1) 枣"}
     for name in ("embeddings", "cars", "calibration-and-prediction.by-tray"):

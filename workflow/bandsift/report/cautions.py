@@ -12,6 +12,7 @@ from bandsift.model_selection.splits import Role
 from bandsift.report.band_lists import describe_numbering, list_bands
 from bandsift.report.channels import is_sensor
 from bandsift.report.findings import Findings, where
+from bandsift.report.metrics import Metric
 
 # A table's other columns may restate the class, so only those that name an occasion are checked.
 OCCASION = re.compile(
@@ -42,13 +43,9 @@ def on_division(findings: Findings, split: str) -> list[str]:
     """What the split could not hold out or test."""
     divisions = where(findings.splits, split=split)
     lines = [line for division in divisions for line in division.attrs["cautions"].splitlines()]
-    ranking = findings.rankings[split]
-    if (
-        divisions[0].attrs["method"] != "cv"
-        and (untested := ranking.get("untested_classes")) is not None
-        and untested.iloc[0]
-    ):
-        lines.append(f"This split cannot test these classes: {untested.iloc[0]}.")
+    # A cross-validation's own cautions name those classes.
+    if divisions[0].attrs["method"] != "cv":
+        lines += on_untested(findings, split)
     if held := held_out_values(divisions):
         if never := sorted(set(divisions[0]["value"].values) - set(held)):
             lines.append(f"Tested on {', '.join(held)}, and never on {', '.join(never)}.")
@@ -70,6 +67,11 @@ def on_position(findings: Findings, split: str) -> Iterator[str]:
             )
 
 
+def on_untested(findings: Findings, split: str) -> Iterator[str]:
+    if untested := findings.rankings[split].iloc[0].get("untested_classes"):
+        yield f"This split cannot test these classes: {untested}."
+
+
 def on_data(findings: Findings) -> list[str]:
     return findings.samples.attrs["cautions"].splitlines()
 
@@ -88,22 +90,25 @@ def on_faults(findings: Findings) -> Iterator[str]:
     exact, shift = scores["none"].iloc[0], scores["centre"].index.min()
     unit = "nm" if "wavelength" in findings.samples.coords else "bands"
     faults = {
-        ("centre", shift): (
-            f"each centre is off by about {shift:g} {unit}",
-            "Train the model again on scans from each sensor as built.",
-        ),
-        ("noise", SLIGHT_NOISE): (
-            f"noise adds {SLIGHT_NOISE:g}% of each channel's level",
-            "The sensor must be quieter than that.",
-        ),
+        ("centre", shift): f"if each centre is off by about {shift:g} {unit}",
+        ("noise", SLIGHT_NOISE): f"with noise of {SLIGHT_NOISE:g}% of each channel's level",
     }
-    for fault, (condition, remedy) in faults.items():
-        score = scores[fault]
-        if exact - score > FRAGILE_LOSS if metric.is_share else score > FRAGILE_RATIO * exact:
-            yield (
-                f"The design is fragile: if {condition}, its {metric.title} goes from "
-                f"{metric.show(exact, unit=True)} to {metric.show(score, unit=True)}. {remedy}"
-            )
+    harms = {
+        kind: f"to {metric.show(score, unit=True)} {condition}"
+        for (kind, amount), condition in faults.items()
+        if _is_far_worse(score := scores[kind, amount], exact, metric)
+    }
+    if harms:
+        yield (
+            f"A sensor with these channels is fragile: its {metric.title} goes from "
+            f"{metric.show(exact, unit=True)} {', and '.join(harms.values())}."
+            + " Train the model again on scans from each sensor as built."
+            * ("centre" in harms)
+        )
+
+
+def _is_far_worse(score: float, exact: float, metric: Metric) -> bool:
+    return exact - score > FRAGILE_LOSS if metric.is_share else score > FRAGILE_RATIO * exact
 
 
 def unused_samples(findings: Findings, split: str) -> list[str]:

@@ -2,18 +2,19 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import rasterio
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from rasterio.errors import NotGeoreferencedWarning
 
 from bandsift.report.colours import UNKNOWN_COLOUR, name_unknown, palette
-from bandsift.report.figures.maps import paint, step_for
+from bandsift.report.figures.keys import ClassKey
+from bandsift.report.figures.maps import draw_maps, paint, step_for
 
 SQUARE_METRES_A_HECTARE = 10_000
 
@@ -36,9 +37,14 @@ class ExportedMap(NamedTuple):
         legend = classes | {self.unknown: name_unknown(classes.values())}
         return legend, [*palette(len(classes)), UNKNOWN_COLOUR]
 
-    def painted(self, codes: Iterable[int], colours: Sequence[str]) -> NDArray[np.uint8]:
-        places = pd.Index(list(codes)).get_indexer(self.values.data.ravel())
-        return paint(np.where(self.values.mask, -1, places.reshape(self.values.shape)), colours)
+    def draw(
+        self, names: Mapping[int, str], title: str, beside: Mapping[str, NDArray] | None = None
+    ) -> Figure:
+        """The class map with its legend, after the images `beside` it."""
+        names, colours = self.with_unknown(names)
+        places = np.where(self.values.mask, -1, ClassKey(names).places(self.values.data))
+        images = {**(beside or {}), title: paint(places, colours)}
+        return draw_maps(images, self.step, dict(zip(names.values(), colours, strict=True)))
 
 
 def read_values(path: Path, points: NDArray) -> tuple[ExportedMap, NDArray[np.bool_]]:

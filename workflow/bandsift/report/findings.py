@@ -80,6 +80,9 @@ class Findings:
 
     @cached_property
     def key(self) -> Key:
+        if "genuine" in self.samples.attrs:
+            # The genuine class has the first colour, as in the map.
+            return ClassKey(dict(reversed(self.classes.items())))
         if self.classes:
             return ClassKey(self.classes)
         return QuantityKey.of(self.samples.attrs["target"], self.samples.label.values)
@@ -172,6 +175,13 @@ class Findings:
             self.samples, where(self.splits, split=split), scores, None in pipelines
         )
         return pooled._replace(predicted=pooled.predicted[-len(pipelines) :])
+
+    def held_out(self, split: str) -> NDArray:
+        """Each sample's prediction by the featured pipeline; NaN if it was never tested."""
+        pooled = self.pooled(split, self.featured(split))
+        predicted = np.full(self.samples.sizes["sample"], np.nan)
+        predicted[pooled.samples] = pooled.predicted[0]
+        return predicted
 
     def estimate(
         self, split: str, pipeline: Pipeline | None, metric: Metric | None = None

@@ -15,16 +15,16 @@ from bandsift.evaluation.scores import control_score, estimate_score
 from bandsift.report.colours import name_unknown
 from bandsift.report.exported_map import ExportedMap
 from bandsift.report.figures.keys import QuantityKey
-from bandsift.report.figures.maps import draw_maps
 from bandsift.report.figures.values import draw_value_maps
 from bandsift.report.metrics import BESIDE_RMSE, METRICS, named_by_split
-from bandsift.report.page.blocks import Block, Caution, Picture, Verdict
+from bandsift.report.page.blocks import Block, Caution, Paragraph, Picture, Verdict
 from bandsift.report.record import finite
 from bandsift.report.sections.assessment import assess_areas, assess_classes
 from bandsift.report.sections.unknown import rejection_table
 from bandsift.report.sections.values import assess_values
 
 ACCURACIES = {name: METRICS[name] for name in ("balanced_accuracy", "accuracy")}
+NOT_USEFUL = " On these samples, the model is not clearly better than a constant answer."
 
 
 class Answers(NamedTuple):
@@ -89,11 +89,14 @@ def assess(
     if answers.unknown is not None:
         shares, remark = _count_unknown(answers.unknown, truth == unknown_code)
         record, verdict = record | shares, f"{verdict} {remark}"
-        rejections = [rejection_table("unknown.new", answers.truth, answers.unknown)]
-    notes = [*answers.notes, *cautions]
+        rejections = [
+            Paragraph("The samples of each label that the model rejects as unknown:"),
+            rejection_table("unknown.new", answers.truth, answers.unknown),
+        ]
+    notes, verdict = [*answers.notes, *cautions], verdict + NOT_USEFUL * (not record["useful"])
     sections: dict[str, Iterable[Block]] = {
         "Answer": [Verdict(verdict, low > control), *map(Caution, notes)],
-        "Classes": assess_classes(pooled, names, ("new",), "The model's predictions"),
+        "Classes": assess_classes(pooled, names, ("new",), "The model's predictions", cautions),
         "Unknown": rejections,
     }
     if answers.map:
@@ -146,6 +149,7 @@ def assess_quantity(answers: Answers, name: str, margins: Margins | None) -> Ass
         "n_samples": len(truth),
         **{key: finite(value) for key, value in {rmse.name: score, **others}.items()},
     }
+    verdict += NOT_USEFUL * (not record["useful"])
     sections: dict[str, Iterable[Block]] = {
         "Answer": [Verdict(verdict, high < control), *map(Caution, answers.notes)],
         "Predictions": assess_values(pooled, rmse, name, margins, "new", "The model's predictions"),
@@ -217,8 +221,6 @@ def _match_classes(
 def _map(
     mapped: ExportedMap, names: Mapping[int, str], points: tuple[NDArray, NDArray] | None
 ) -> Iterator[Block]:
-    names, colours = mapped.with_unknown(names)
-    legend = dict(zip(names.values(), colours, strict=True))
-    figure = draw_maps({"": mapped.painted(names, colours)}, mapped.step, legend)
-    yield Picture("map", figure, "The scene as the model classifies it.")
+    names = mapped.with_unknown(names)[0]
+    yield Picture("map", mapped.draw(names, ""), "The scene as the model classifies it.")
     yield from assess_areas(mapped.pixels, mapped.hectares_a_pixel, names, points)

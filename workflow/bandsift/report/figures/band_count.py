@@ -66,4 +66,4 @@ def _draw_series(axes: Axes, rows: pd.DataFrame, look: Look) -> None:
         axes.fill_between(counts, rows.low, rows.high, color=colour, alpha=0.1, linewidth=0)
     else:
         axes.vlines(counts, rows.low, rows.high, color=colour, linewidth=0.8)
-    axes.plot(counts, rows.score, **look, zorder=3)
+    axes.plot(counts, rows.score, **look, zorder=3 + rows.is_recommended.any())

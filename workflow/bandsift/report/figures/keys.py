@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -20,14 +21,25 @@ SPECTRA_DRAWN = 60
 
 @dataclass(frozen=True)
 class ClassKey:
+    """Colours are handed out in the order of `classes`."""
+
     classes: Mapping[int, str]
     caption = "Mean spectrum of each class"
 
     def __len__(self) -> int:
         return len(self.classes)
 
+    @property
+    def legend(self) -> dict[str, str]:
+        """Each class name's colour."""
+        return dict(zip(self.classes.values(), palette(len(self)), strict=True))
+
+    def places(self, labels: NDArray) -> NDArray:
+        """Each label's place among the classes; −1 for anything else, such as NaN."""
+        return pd.Index(list(self.classes)).get_indexer(labels.ravel()).reshape(labels.shape)
+
     def colours(self, labels: NDArray) -> NDArray:
-        return to_rgba_array(palette(len(self)))[np.searchsorted(list(self.classes), labels)]
+        return to_rgba_array(palette(len(self)))[self.places(labels)]
 
     def plot_spectra(self, axes: Axes, samples: xr.Dataset) -> None:
         for code, colour in zip(self.classes, palette(len(self)), strict=True):
@@ -40,7 +52,7 @@ class ClassKey:
         """Make the vertical axis one of labels, and give each sample's height on it."""
         axes.set_yticks(range(len(self)), [shorten(name) for name in self.classes.values()])
         axes.set_ylim(len(self) - 0.5, -0.5)
-        rows = np.searchsorted(list(self.classes), labels)
+        rows = self.places(labels)
         return rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
 
     def explain(self, figure: Figure, beside: list[Axes] | None = None) -> None:

@@ -33,6 +33,13 @@ def step_for(shape: tuple[int, ...]) -> int:
     return math.ceil(math.sqrt(shape[0] * shape[1] / MOST_PIXELS))
 
 
+def grid_of(samples: xr.Dataset) -> tuple[tuple[int, int], int]:
+    """The shape and step of a grid that holds all these pixels."""
+    row, column = samples.row.values.max(), samples.column.values.max()
+    step = step_for((row + 1, column + 1))
+    return (row // step + 1, column // step + 1), step
+
+
 def draw_maps(images: Mapping[str, NDArray], step: int, legend: Mapping[str, str]) -> Figure:
     """`legend` gives each name's colour."""
     height, width = (step * side for side in next(iter(images.values())).shape[:2])

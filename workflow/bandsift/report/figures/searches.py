@@ -76,7 +76,7 @@ def draw_cars(curves: Curves, key: MethodKey) -> Figure:
             for result in repeats:
                 values = result[name].values
                 best = len(values) - result.rmsecv.values[::-1].argmin()
-                look = key.look_of(result) | {"markevery": [best - 1], "markersize": 7}
+                look: Look = key.look_of(result) | {"markevery": [best - 1], "markersize": 7}
                 axes.plot(np.arange(len(values)) + 1, values, **look, linewidth=1)
             axes.set(title=shorten(title, 60), xlabel="Run", ylabel=label)
     return figure

@@ -52,8 +52,6 @@ def assess_classes(
 
 
 def _thin_classes(table: pd.DataFrame) -> Iterator[str]:
-    if len(untested := table.index[table.tested == 0]):
-        yield f"No sample tests these classes: {', '.join(untested)}."
     if len(few := table.index[table.groups.between(1, FEW_GROUPS)]):
         yield (
             f"These classes are tested on {FEW_GROUPS} independent groups or fewer, so their "

@@ -11,7 +11,6 @@ from bandsift.evaluation.uncertainty import Estimate
 from bandsift.report.cautions import on_data, on_division
 from bandsift.report.exported_map import read_map
 from bandsift.report.figures.keys import ClassKey
-from bandsift.report.figures.maps import draw_maps
 from bandsift.report.figures.novelty import draw_novelty
 from bandsift.report.findings import Findings
 from bandsift.report.metrics import SHARE
@@ -69,7 +68,7 @@ def answer_section(findings: Findings) -> Iterator[Block]:
     colours = findings.key.colours(joined(folds, "truth"))
     caption = (
         "Each sample as it was tested. The limit is set to reject about "
-        f"{100 * findings.exported.unknown_rate:g}% of genuine new samples; a higher `unknown` "
+        f"{100 * findings.exported.unknown_rate:g}% of genuine new samples; a higher "
         "rate moves it left. tables/novelty.csv names the samples."
     )
     yield Picture("novelty", draw_novelty(novelty, rows, key, colours), caption)
@@ -99,8 +98,7 @@ def comparison_section(findings: Findings) -> Iterator[Block]:
 def map_section(findings: Findings) -> Iterator[Block]:
     if findings.own_map:
         exported = read_map(findings.own_map, np.empty((0, 2), dtype=np.intp))
-        names, colours = exported.with_unknown(findings.exported.class_names)
-        legend = dict(zip(names.values(), colours, strict=True))
-        figure = draw_maps({"map.tif": exported.painted(names, colours)}, exported.step, legend)
+        names = exported.with_unknown(findings.exported.class_names)[0]
+        figure = exported.draw(names, "map.tif")
         yield Picture("map", figure, "The whole scene as the exported model judges it.")
         yield from assess_areas(exported.pixels, exported.hectares_a_pixel, names, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bandsift.evaluation.comparison import PIPELINE
-from bandsift.report.cautions import on_chance
+from bandsift.report.cautions import on_chance, on_position
 from bandsift.report.figures.band_count import CountPanel, draw_curves
 from bandsift.report.figures.searches import SPREAD, draw_size_curves, gather_curves
 from bandsift.report.findings import Findings, where
@@ -29,6 +29,8 @@ def band_count_section(findings: Findings) -> Iterator[Block]:
             f"and is scored on samples that it never saw. {describe_rule(findings)}"
         )
         yield from map(Caution, on_chance(findings))
+        for split in tables:
+            yield from (Caution(f"Split: {split}. {line}") for line in on_position(findings, split))
         panels = {
             split: CountPanel(table, findings.metric_in(split), findings.control(split))
             for split, table in tables.items()

@@ -8,7 +8,7 @@ import xarray as xr
 
 from bandsift.evaluation.class_scores import count_confusions
 from bandsift.evaluation.comparison import PIPELINE
-from bandsift.report.cautions import on_occasions
+from bandsift.report.cautions import on_occasions, on_untested
 from bandsift.report.figures.scores import draw_class_accuracies
 from bandsift.report.findings import Findings, Pipeline, where
 from bandsift.report.page.blocks import (
@@ -41,7 +41,7 @@ def class_section(findings: Findings) -> Iterator[Block]:
             findings.classes,
             (split,),
             _subject(featured),
-            on_occasions(findings, split),
+            [*on_untested(findings, split), *on_occasions(findings, split)],
         )
         yield from _accuracies(findings, split)
         if findings.is_scene:

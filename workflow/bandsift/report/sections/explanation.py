@@ -53,7 +53,7 @@ def explain_model(findings: Findings) -> Iterator[Block]:
     spans = ("–".join(dict.fromkeys(f"{end:.0f}" for end in ends)) for ends in regions)
     listed = f"{', '.join(spans)} {unit}" if unit else f"bands {', '.join(spans)}"
     yield Paragraph(
-        f"It relies most on {listed}, the strongest first. "
+        f"The model relies most on {listed}{', the strongest first' * (len(regions) > 1)}. "
         "Bands that vary together can stand in for each other, so this "
         "shows what the model uses, and not what causes the differences."
     )

@@ -11,7 +11,8 @@ from bandsift.evaluation.comparison import repeat_of
 from bandsift.report.cautions import on_position
 from bandsift.report.colours import palette
 from bandsift.report.exported_map import read_map
-from bandsift.report.figures.maps import draw_maps, paint, scatter, step_for
+from bandsift.report.figures.keys import ClassKey
+from bandsift.report.figures.maps import draw_maps, grid_of, paint, scatter
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import Block, Caution, Heading, Picture, file_name, title_of
 from bandsift.report.sections.assessment import assess_areas
@@ -39,18 +40,12 @@ def _exported(findings: Findings, path: Path) -> Iterator[Block]:
     folds = [s for s in findings.scores_of(lead, findings.featured(lead)) if repeat_of(s) == "1"]
     tested = np.concatenate([fold["sample"].values for fold in folds]).astype(np.intp)
     exported = read_map(path, np.column_stack([samples.row, samples.column])[tested])
-    names, colours = exported.with_unknown(findings.classes)
-    images = {
-        "Labels": _paint_samples(
-            findings, samples.label.values, exported.values.shape, exported.step
-        ),
-        "map.tif": exported.painted(names, colours),
-    }
+    names = exported.with_unknown(findings.classes)[0]
+    labels = _paint_samples(findings, samples.label.values, exported.values.shape, exported.step)
     caption = (
         "The whole scene as the exported model classifies it. It has learnt from these labels."
     )
-    legend = dict(zip(names.values(), colours, strict=True))
-    yield Picture("map", draw_maps(images, exported.step, legend), caption)
+    yield Picture("map", exported.draw(names, "map.tif", {"Labels": labels}), caption)
     points = None
     if findings.probability_sample:
         # Points that trained the map would flatter it, so their held-out predictions stand in.
@@ -66,17 +61,14 @@ def _exported(findings: Findings, path: Path) -> Iterator[Block]:
 
 def _held_out(findings: Findings, split: str) -> Picture:
     samples, featured = findings.samples, findings.featured(split)
-    step = step_for((samples.row.values.max() + 1, samples.column.values.max() + 1))
-    shape = (samples.row.values.max() // step + 1, samples.column.values.max() // step + 1)
-    pooled, predicted = findings.pooled(split, featured), np.full(samples.sizes["sample"], np.nan)
-    predicted[pooled.samples] = pooled.predicted[0]
+    (shape, step), predicted = grid_of(samples), findings.held_out(split)
     outcomes = np.where(np.isnan(predicted), 0, 1 + (predicted != samples.label.values))
     images = {
         "Labels": _paint_samples(findings, samples.label.values, shape, step),
         "Predicted while held out": _paint_samples(findings, predicted, shape, step),
         "Outcome": paint(scatter(samples, outcomes, shape, step), list(OUTCOME_COLOURS.values())),
     }
-    figure = draw_maps(images, step, _legend(findings) | OUTCOME_COLOURS)
+    figure = draw_maps(images, step, ClassKey(findings.classes).legend | OUTCOME_COLOURS)
     return Picture(file_name("maps", split), figure, f"The predictions of {title_of(featured)}.")
 
 
@@ -89,27 +81,18 @@ def _first_repeat(findings: Findings, split: str, maps: xr.Dataset) -> Picture:
         images[title_of(name.split("/"))] = _paint_codes(findings, predicted)
     roles = where(findings.splits, split=split)[0].role.values
     images["Split"] = paint(scatter(samples, roles, shape, step), list(ROLE_COLOURS.values()))
-    figure = draw_maps(images, step, _legend(findings) | ROLE_COLOURS)
+    figure = draw_maps(images, step, ClassKey(findings.classes).legend | ROLE_COLOURS)
     return Picture(
         file_name("maps", split), figure, "The scene as classified by the models of repeat 1."
     )
 
 
-def _legend(findings: Findings) -> dict[str, str]:
-    return dict(zip(findings.classes.values(), palette(len(findings.classes)), strict=True))
-
-
-def _places(findings: Findings, codes: NDArray) -> NDArray:
-    """Each code's place among the classes; −1 for NaN."""
-    return np.where(np.isnan(codes), -1, np.searchsorted(list(findings.classes), codes))
-
-
 def _paint_codes(findings: Findings, codes: NDArray) -> NDArray:
-    return paint(_places(findings, codes), palette(len(findings.classes)))
+    return paint(ClassKey(findings.classes).places(codes), palette(len(findings.classes)))
 
 
 def _paint_samples(
     findings: Findings, codes: NDArray, shape: tuple[int, ...], step: int
 ) -> NDArray:
-    grid = scatter(findings.samples, _places(findings, codes), shape, step)
+    grid = scatter(findings.samples, ClassKey(findings.classes).places(codes), shape, step)
     return paint(grid, palette(len(findings.classes)))

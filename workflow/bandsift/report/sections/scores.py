@@ -7,7 +7,7 @@ import pandas as pd
 
 from bandsift.evaluation.comparison import mean_of
 from bandsift.evaluation.uncertainty import holm
-from bandsift.report.cautions import on_scores, unused_samples
+from bandsift.report.cautions import on_chance, on_scores, unused_samples
 from bandsift.report.figures.scores import draw_fit_and_test
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import (
@@ -33,6 +33,7 @@ def score_section(findings: Findings) -> Iterator[Block]:
         "are ranked by those same scores, so the top one of many is a little lucky. Differences "
         "are paired, and p is adjusted for their number. Click a column to sort by it."
     )
+    yield from map(Caution, on_chance(findings))
     for split, ranking in findings.rankings.items():
         featured = findings.featured(split)
         yield Heading(f"Split: {split}")

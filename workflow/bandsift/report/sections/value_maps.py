@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bandsift.report.cautions import on_position
 from bandsift.report.exported_map import read_values
 from bandsift.report.figures.keys import QuantityKey
-from bandsift.report.figures.maps import step_for
+from bandsift.report.figures.maps import grid_of
 from bandsift.report.figures.values import draw_value_maps
 from bandsift.report.findings import Findings, where
 from bandsift.report.page.blocks import Block, Caution, Heading, Picture, file_name, title_of
@@ -45,11 +45,7 @@ def value_map_section(findings: Findings) -> Iterator[Block]:
 
 def _held_out(findings: Findings, split: str, key: QuantityKey) -> Picture:
     samples, featured = findings.samples, findings.featured(split)
-    last = samples.row.values.max(), samples.column.values.max()
-    step = step_for((last[0] + 1, last[1] + 1))
-    shape = (last[0] // step + 1, last[1] // step + 1)
-    pooled, predicted = findings.pooled(split, featured), np.full(samples.sizes["sample"], np.nan)
-    predicted[pooled.samples] = pooled.predicted[0]
+    (shape, step), predicted = grid_of(samples), findings.held_out(split)
     grids = {"Predicted while held out": _on_grid(findings, predicted, shape, step)}
     errors = _on_grid(findings, predicted - samples.label.values, shape, step)
     figure = draw_value_maps(grids, step, key, errors)
