@@ -125,6 +125,8 @@ class Trays(Labelled, Calibration):
     sheet: str | None = None
     sample: Literal[False] | str | None = None
     objects: Objects = Objects()
+    class_names: dict[str, str] | None = None
+    max_pixels: Annotated[int, Field(ge=100)] | None = None
 
 
 class Combined(Dataset):

@@ -55,10 +55,23 @@ def open_masked(path: Path, settings: dict[str, Any]) -> xr.DataArray:
     return apply_mask(cube, read_scene_mask(Path(settings["mask"]), cube))
 
 
-def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:
+def open_tray(scan: Path, settings: dict[str, Any]) -> tuple[xr.DataArray, xr.Dataset]:
+    """The scan's reflectance, and the outlines of its objects."""
     from bandsift.io.trays.mask import read_mask
-    from bandsift.prepare.objects.extract import extract_objects
+    from bandsift.prepare.objects.extract import outline_objects
 
     reflectance = open_reflectance(scan, settings)
     mask = read_mask(settings["mask"], reflectance) if "mask" in settings else None
-    return extract_objects(reflectance, mask=mask, **settings.get("objects", {}))
+    return reflectance, outline_objects(reflectance, mask=mask, **settings.get("objects", {}))
+
+
+def read_tray(scan: Path, settings: dict[str, Any]) -> xr.Dataset:
+    """The objects with their mean spectra or, if the settings have `regions`, with pixels' own."""
+    from bandsift.io.trays.regions import read_regions
+    from bandsift.prepare.objects.extract import with_mean_spectra
+    from bandsift.prepare.objects.pixels import with_pixel_spectra
+
+    reflectance, objects = open_tray(scan, settings)
+    if "regions" not in settings:
+        return with_mean_spectra(objects, reflectance)
+    return with_pixel_spectra(objects, reflectance, *read_regions(settings["regions"], reflectance))

@@ -106,4 +106,5 @@ class Sources:
         keys = ("name", "labels", "count", "columns")
         rows = [{key: getattr(capture, key) for key in keys} for capture in captures]
         settings = dataset.model_dump(include={"captures", "target", "genuine", "sample"})
+        settings |= dataset.model_dump(include={"class_names", "max_pixels"}, exclude_none=True)
         return {**settings, "trays": rows}

@@ -67,7 +67,7 @@ class Description(BaseModel):
     versions: dict[str, str]
     dataset: str
     pipeline: str
-    trained_on: str  # scene, table or trays
+    trained_on: str  # scene, table, trays (their objects' means) or tray pixels
     n_samples: int
     class_names: dict[int, str] = {}
     colours: dict[int, Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]] = {}
@@ -88,7 +88,7 @@ class Description(BaseModel):
     reliability: list[Bin] = []  # of the calibrated confidence
     # How raw scans were read. These are values, never paths: a model cannot point at a file.
     reading: dict[
-        Annotated[str, Field(pattern="^(panel|saturation|objects|trained_with_dark)$")],
+        Annotated[str, Field(pattern="^(panel|saturation|objects|class_names|trained_with_dark)$")],
         float | dict,
     ]
     transfer: TransferDescription | None = None

@@ -6,6 +6,13 @@ import xarray as xr
 from bandsift.errors import InputError, offer_choices
 
 
+def kind_of(samples: xr.Dataset) -> str:
+    """What the samples were taken from."""
+    if "pixels" in samples:
+        return "tray pixels" if (samples.pixels == 1).all() else "trays"
+    return "scene" if "row" in samples else "table"
+
+
 def positions_of(samples: xr.Dataset) -> np.ndarray:
     """The `(row, column)` of each of a scene's samples."""
     return np.column_stack([samples.row, samples.column])

@@ -17,7 +17,7 @@ from rasterio.features import shapes as outlines
 from bandsift.errors import InputError
 from bandsift.io.faults import reading
 from bandsift.io.formats.polygons import read_layer
-from bandsift.io.labels.types import Features
+from bandsift.io.labels.types import Features, NothingLabelledError
 from bandsift.io.text import read_text
 
 # LabelMe's own names for what is in no class.
@@ -68,7 +68,7 @@ def _read_labelme(path: Path, content: dict[str, Any], cube: xr.DataArray) -> Fe
             group = shape.get("group_id")
             objects.setdefault((label, f"shape {at}" if group is None else group), []).append(at)
     if not objects:
-        raise InputError(f"{path} is a LabelMe file with no labelled shapes. Draw and save some.")
+        raise NothingLabelledError(f"{path} is a LabelMe file with no labelled shapes. Draw and save some.")
     return Features(
         np.array([shapely.union_all(areas[parts]) for parts in objects.values()], object),
         pd.DataFrame(

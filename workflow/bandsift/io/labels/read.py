@@ -15,7 +15,7 @@ from bandsift.io.formats.envi_roi import is_roi_text, read_roi_text
 from bandsift.io.formats.registry import TEXT
 from bandsift.io.labels.agreement import read_on_either_grid
 from bandsift.io.labels.raster import read_label_raster
-from bandsift.io.labels.types import Features, Labels
+from bandsift.io.labels.types import Features, Labels, NothingLabelledError
 
 MAX_CLASSES = 1000
 
@@ -60,7 +60,7 @@ def read_labels(
         labels = labels.keep(~unwanted)
         names = {code: name for code, name in names.items() if code not in ignored}
     if not names:
-        raise InputError(
+        raise NothingLabelledError(
             f"{path} labels no pixel of the cube. In an image, 0 and no-data are unlabelled, so "
             f"number the classes from 1, and check `ignore`. {' '.join(notes)}".strip()
         )

@@ -13,6 +13,10 @@ from bandsift.errors import InputError
 MAX_PIXELS = 500_000_000
 
 
+class NothingLabelledError(InputError):
+    """A sound file of labels that marks no pixel."""
+
+
 @dataclass(frozen=True)
 class Labels:
     """One entry for each labelled pixel, in row-major order."""

@@ -6,22 +6,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.formats.companions import DATA_SUFFIXES
 from bandsift.io.tables.cells import NUMBER, Row, fold_name, read_cells, to_float
-from bandsift.io.trays.columns import find_columns
-from bandsift.io.trays.folders import References, find_scans, one_scan
+from bandsift.io.trays.columns import find_columns, lacking_columns
+from bandsift.io.trays.folders import References, find_painting, find_scans, one_scan
 from bandsift.io.trays.listing import list_folder, place_of
 
 MAX_CAPTURES = 20_000
 MAX_FAULTS_SHOWN = 100
 MAX_NAME_BYTES = 100
 BLANKS = ("", "-", "–", "?", "n/a", "#n/a", "nan", "null")
-FILE_ROLES = ("scan", "white", "dark", "mask")
+FILE_ROLES = ("scan", "white", "dark", "mask", "regions")
 
 Fault = tuple[int, str]  # A line of the sheet, and what is wrong on it.
 # From a label cell, the stated count and a list to add faults to, the cell's labels.
@@ -48,12 +48,15 @@ class Capture:
     count: int | None  # As stated, or else the number of labels if there are several.
     columns: dict[str, str]  # The sheet's other columns, under their headers as written.
     line: int
+    # In a dataset of painted regions, their file or else False. `labels` are then of the rest.
+    regions: Path | Literal[False] | None = None
 
     @property
     def files(self) -> dict[str, Any]:
         """The settings that read this scan. Its references are settled, so none are looked for."""
         named = {role: file for role in ("dark", "mask") if (file := getattr(self, role))}
-        return {"white": self.white or False, **named}
+        painted = {} if self.regions is None else {"regions": self.regions}
+        return {"white": self.white or False, **named, **painted}
 
 
 def label_objects(labels: Sequence[str], count: int) -> list[str]:
@@ -105,6 +108,10 @@ def read_captures(
     split = _split_values if target else _split_classes
     read = [_read_row(row, roles, others, folder, usual, split, faults) for row in rows]
     captures = [capture for capture in read if capture]
+    if "regions" in roles or "label" not in roles:
+        captures = _painted(captures, by_name="regions" not in roles)
+        if not captures and ("regions" not in roles or not faults):
+            raise lacking_columns(path, cells)
     faults += _repeats(captures) + _spelling_faults(captures) + _lacking_darks(captures)
     if check:
         from bandsift.io.trays.headers import header_faults
@@ -113,6 +120,15 @@ def read_captures(
     if faults:
         raise InputError(_describe_faults(path, faults))
     return captures
+
+
+def _painted(captures: list[Capture], by_name: bool) -> list[Capture]:
+    """The scans that have regions or labels, each marked to be read pixel by pixel."""
+    marked = [
+        replace(capture, regions=(find_painting(capture.scan) if by_name else capture.regions) or False)
+        for capture in captures
+    ]
+    return [capture for capture in marked if capture.regions or capture.labels]
 
 
 def _describe_faults(path: Path, faults: list[Fault]) -> str:
@@ -162,8 +178,10 @@ def _read_row(
         except InputError as error:
             found.append(str(error))
             files["scan"] = None
-    labels = split(given["label"], given.get("count", ""), found)
-    count = _read_count(labels, given["label"], given.get("count", ""), found)
+    text, stated = given.get("label", ""), given.get("count", "")
+    is_optional = "regions" in roles or "label" not in roles
+    labels = () if is_optional and text.casefold() in BLANKS else split(text, stated, found)
+    count = _read_count(labels, text, stated, found)
 
     faults += [(row.line, fault) for fault in found]
     if not (scan := files.get("scan")):
@@ -178,6 +196,7 @@ def _read_row(
         count=count,
         columns={header: cells.get(place, "") for header, place in others.items()},
         line=row.line,
+        regions=files.get("regions"),
     )
 
 
@@ -286,7 +305,7 @@ def _read_count(labels: tuple[str, ...], text: str, stated: str, faults: list[st
     number = to_float(stated) if NUMBER.fullmatch(stated) else 0.0
     if number >= 1 and number.is_integer():
         count = int(number)
-        if len(labels) not in (1, count):
+        if len(labels) not in (0, 1, count):
             faults.append(
                 f"there are {len(labels)} labels for a count of {count}. Give one, or one for each "
                 "object." + " End a label that holds a comma with ';'." * (_separator(text) == ",")

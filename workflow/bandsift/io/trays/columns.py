@@ -8,6 +8,7 @@ from bandsift.io.formats.companions import BINARY_SUFFIXES
 from bandsift.io.tables.cells import Row, without_unit
 
 MOST_COLUMNS = 30
+PAINTING_SUFFIXES = (".png", ".json", ".geojson", ".gpkg", ".shp", ".tif", ".tiff", ".bmp", ".npy")
 
 _FILE = r"( ?(file ?name|file|path|header|hdr))?"
 _REFERENCE = r"( ?(ref|reference))?( ?(scan|image|frame))?" + _FILE
@@ -38,6 +39,11 @@ HEADERS = {
     ],
     "name": ["(scan|capture) (name|id)", "name"],
 }
+# These name painted regions only above file names: a `region` is more often where fruit grew.
+REGIONS = (
+    "((painted )?regions?|paint(ed|ing)|annotations?|labelme|polygons|gt|ground truth|labels?"
+    "|(label|class|defect) (image|mask|map))" + _FILE
+)
 
 
 def find_columns(
@@ -45,34 +51,53 @@ def find_columns(
 ) -> tuple[dict[str, int], dict[str, int], list[Row]]:
     """The places of the columns with a role and of the others, and the rows below the header.
 
-    The column named as `target` takes the role of the label.
+    The column named as `target` takes the role of the label. Classes need no column, since they
+    may be painted beside the scans.
     """
     rows = [
         row for row in rows if not re.match(r"#(\s|#|$)", row.cells[0]) or _is_header(row, target)
     ]
     header = next((row for row in rows if _is_header(row, target)), None)
     if header is None:
-        likeliest = max(rows[:20], key=lambda row: len(_roles(row)), default=Row(1, ""))
-        if target and "scan" in _roles(likeliest):
-            choices = offer_choices(target, likeliest.cells)
-            raise InputError(f"{path} has no column '{target}'. {choices}")
-        lacking = [role for role in ("scan", "label") if role not in _roles(likeliest)]
-        raise InputError(
-            f"{path} has no {' or '.join(lacking)} column: line {likeliest.line} reads "
-            f"'{', '.join(likeliest.cells)[:200]}'. A capture sheet's header is like "
-            "'scan, white, dark, label, count'. For a quantity, name its column as `target`."
-        )
+        header = max(rows[:20], key=lambda row: len(_roles(row)), default=Row(1, ""))
+        if "scan" not in _roles(header):
+            raise lacking_columns(path, rows)
+        if target:
+            raise InputError(
+                f"{path} has no column '{target}'. {offer_choices(target, header.cells)}"
+            )
     names = [_fold(cell) for cell in header.cells]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path} has two columns called '{twice[0]}'. Rename one.")
     roles = _roles(header, target)
-    others = {cell: place for place, cell in enumerate(header.cells) if cell}
-    others = {cell: place for cell, place in others.items() if place not in roles.values()}
     # Sheets that were joined end to end repeat their header.
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]
+    if not target and (painted := _painted_column(names, below)) is not None:
+        roles = {role: at for role, at in roles.items() if at != painted} | {"regions": painted}
+    others = {cell: place for place, cell in enumerate(header.cells) if cell}
+    others = {cell: place for cell, place in others.items() if place not in roles.values()}
     if not roles.keys() & {"white", "dark"}:
         _refuse_unknown_references(path, others, below)
     return roles, others, below
+
+
+def lacking_columns(path: Path, rows: list[Row]) -> InputError:
+    likeliest = max(rows[:20], key=lambda row: len(_roles(row)), default=Row(1, ""))
+    lacking = [role for role in ("scan", "label") if role not in _roles(likeliest)]
+    return InputError(
+        f"{path} has no {' or '.join(lacking)} column: line {likeliest.line} reads "
+        f"'{', '.join(likeliest.cells)[:200]}'. A capture sheet's header is like "
+        "'scan, white, dark, label, count'. For a quantity, name its column as `target`. For "
+        "painted regions, name their files in a column `regions`."
+    )
+
+
+def _painted_column(names: list[str], rows: list[Row]) -> int | None:
+    for place, name in enumerate(names):
+        cells = (row.padded(len(names))[place].strip("\"'").lower() for row in rows)
+        if re.fullmatch(REGIONS, name) and any(cell.endswith(PAINTING_SUFFIXES) for cell in cells):
+            return place
+    return None
 
 
 def _refuse_unknown_references(path: Path, others: dict[str, int], rows: list[Row]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from bandsift.errors import InputError
 from bandsift.io.formats.companions import find_beside
+from bandsift.io.trays.columns import PAINTING_SUFFIXES
 
 # Specim's WHITEDARKREF is the dark that goes with a white of another exposure.
 PREFIXES = {"white_dark": "WHITEDARKREF_", "white": "WHITEREF_", "dark": "DARKREF_"}
@@ -19,8 +20,10 @@ CUBE_SUFFIXES = (".hdr", ".tif", ".tiff", ".npy", ".npz", ".mat", ".h5", ".hdf5"
 REFERENCE = re.compile(r"(white[-_ ]?dark|white|dark|black)([-_ ]?(?:ref(?:erence)?|current))?")
 # What a camera's software, or its user, makes from a scan and keeps beside it.
 PRODUCT = re.compile(
-    r"(^|[-_ ])(refl(ectance)?|calibrated|radiance|rd|rf|rgb|masks?|labels?|gt(map)?)([-_ ]|$)"
+    r"(^|[-_ .])(refl(ectance)?|calibrated|radiance|rd|rf|rgb|masks?|labels?|regions|gt(map)?)"
+    r"([-_ ]|$)"
 )
+PAINTED = ("regions", "labels", "label", "gt", "mask")
 DEEPEST = 4
 
 References = dict[str, Path]
@@ -62,6 +65,23 @@ def files_behind(path: Path, settings: Mapping[str, Any]) -> list[Path]:
         for scan, own in list_scans(path, settings).items()
         for file in (scan, *filter(None, map(own.get, PREFIXES)))
     ]
+
+
+def find_painting(scan: Path) -> Path | None:
+    """The regions painted on a scan: SCAN_regions.png and the like, or LabelMe's SCAN.json."""
+    names = [
+        f"{scan.stem}{mark}{word}{suffix}"
+        for word in PAINTED
+        for mark in "_-."
+        for suffix in PAINTING_SUFFIXES
+    ]
+    # Cameras keep their settings in a file of this name too.
+    drawn = [
+        file
+        for file in find_beside(scan, f"{scan.stem}.json", f"{scan.stem}.geojson")
+        if re.search(rb'"(shapes|FeatureCollection)"', file.read_bytes())
+    ]
+    return next(iter([*drawn, *find_beside(scan, *names)]), None)
 
 
 def _add_references(scan: Path, found: References, settings: Mapping[str, Any]) -> dict[str, Any]:

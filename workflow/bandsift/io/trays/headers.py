@@ -12,6 +12,7 @@ from bandsift.errors import InputError
 from bandsift.io.cubes.cube import open_cube
 from bandsift.io.trays.mask import read_mask
 from bandsift.io.trays.references import open_reference
+from bandsift.io.trays.regions import read_regions
 from bandsift.preprocessing.band_matching import band_mismatch, reference_mismatch
 
 if TYPE_CHECKING:
@@ -73,8 +74,9 @@ def _row_faults(
         middle = scan.variable[scan.sizes["y"] // 2].values
         if np.mean(middle > BRIGHTEST_REFLECTANCE) > 0.5:
             yield "the scan holds raw counts but has no usable references. Give them on every row."
-    if capture.mask:
+    for file, read in (capture.mask, read_mask), (capture.regions, read_regions):
         try:
-            read_mask(capture.mask, scan)
+            if file:
+                read(file, scan)
         except InputError as error:
             yield str(error)

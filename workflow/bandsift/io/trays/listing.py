@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.tables.cells import Row, fold_name, read_cells
+from bandsift.io.trays.folders import find_painting
 
 SPECIM_FOLDER = "capture"
 
@@ -34,7 +35,10 @@ def name_scans(scans: list[Path], source: Path) -> list[str]:
 def list_folder(
     folder: Path, scans: list[Path], labels: Path | None, sheet: str | None, target: str | None
 ) -> list[Row]:
-    """The sheet `labels` with each capture's path for its name, or else the folders as classes."""
+    """The sheet `labels` with each capture's path for its name, or else the folders as classes.
+
+    Regions that are painted beside the scans come before the folders' names.
+    """
     if not scans:
         raise InputError(
             f"{folder} holds no scan with references beside it, such as WHITEREF_… or "
@@ -44,7 +48,13 @@ def list_folder(
         return _join(folder, scans, labels, read_cells(labels, sheet))
     sharing = Counter(scan.parent for scan in scans)
     classes = [_class_folder(scan, folder, sharing[scan.parent]) for scan in scans]
-    if target or None in classes or not 1 < len(set(classes)) < len(scans):
+    has_classes = None not in classes and 1 < len(set(classes)) < len(scans)
+    paintings = [] if target else filter(None, map(find_painting, scans))
+    # Among folders of classes, a mask more likely outlines the objects.
+    if any(not (has_classes and file.stem.lower().endswith("mask")) for file in paintings):
+        listed = ["scan", *(str(scan.relative_to(folder)) for scan in scans)]
+        return [Row(line, text) for line, text in enumerate(listed)]
+    if target or not has_classes:
         first = place_of(scans[0], folder)[0]
         wanted = f"a column '{target}'" if target else "their labels"
         raise NoLabelsError(

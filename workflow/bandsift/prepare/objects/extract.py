@@ -1,5 +1,8 @@
 """Finding the objects on a tray, and taking the mean spectrum of each."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -31,7 +34,7 @@ def find_objects(
     return segment(np.asarray(image), min_pixels, threshold, background, split_touching)[0]
 
 
-def extract_objects(
+def outline_objects(
     reflectance: xr.DataArray,
     *,
     mask: ArrayLike | None = None,
@@ -41,19 +44,17 @@ def extract_objects(
     wavelength: float | None = None,
     split_touching: bool = True,
 ) -> xr.Dataset:
-    """The objects in a cube (y, x, band), and their mean spectra. The cube is read in blocks.
+    """The objects in a cube (y, x, band), of which only a few bands are read.
 
     Objects are sought in the mean over bands, or in the band nearest to `wavelength`, as in
     `find_objects`. A `mask` (y, x) replaces that search: the patches of a binary mask are
     numbered in reading order, and a numbered mask keeps its numbers.
 
-    Returns `spectra` (object, band); `pixels`, `row` and `column` (object); and the pictures
-    `objects`, `glints` and `image` (y, x).
+    Returns `pixels`, `row` and `column` (object), and the pictures `objects`, `glints` and
+    `image` (y, x).
     """
-    if reflectance.dims != ("y", "x", "band"):
-        reflectance = reflectance.transpose("y", "x", "band")
     source = reflectance.attrs.get("source", "The scan")
-    image = grey_picture(reflectance, wavelength)
+    image = grey_picture(_as_lines(reflectance), wavelength)
     if mask is None:
         objects, notes = segment(image, min_pixels, threshold, background, split_touching)
     else:
@@ -69,33 +70,56 @@ def extract_objects(
             f"{source} has {len(numbers) - 1} objects, and the limit is {MAX_OBJECTS}. "
             "Raise `min_pixels`, or clean the mask of specks."
         )
-    ranks = objects if numbers[-1] == len(numbers) - 1 else np.searchsorted(numbers, objects)
-    glints = find_glints(image, ranks)
-    spectra, pixels, masked = mean_spectra(reflectance, np.where(glints, 0, ranks))
-    notes.append(
-        f"Left out of the means: {glints.sum()} glint pixels, and {masked} values that are "
-        "dead, saturated or missing."
-    )
-    if unknown := np.isnan(spectra).any(axis=1).sum():
-        notes.append(f"{unknown} objects have no mean in some band: most of its values are masked.")
-
-    centres = locate(ranks)[0]
-    band_coords = {
-        name: axis for name, axis in reflectance.coords.items() if axis.dims == ("band",)
-    }
+    ranks = _rank(objects, numbers[1:])
+    glints, centres = find_glints(image, ranks), locate(ranks)[0]
     return xr.Dataset(
         {
-            "spectra": (("object", "band"), spectra),
-            "pixels": ("object", pixels),
+            "pixels": ("object", np.bincount(ranks[~glints], minlength=len(numbers))[1:]),
             "row": ("object", centres[:, 0]),
             "column": ("object", centres[:, 1]),
             "objects": (("y", "x"), objects),
             "glints": (("y", "x"), glints),
             "image": (("y", "x"), image),
         },
-        coords={"object": numbers[1:], **band_coords},
+        coords={"object": numbers[1:]},
         attrs={"source": source, "notes": [*reflectance.attrs.get("notes", []), *notes]},
     )
+
+
+def extract_objects(reflectance: xr.DataArray, **finding: Any) -> xr.Dataset:
+    """The result of `outline_objects`, whose settings it takes, with `spectra` (object, band)."""
+    return with_mean_spectra(outline_objects(reflectance, **finding), reflectance)
+
+
+def with_mean_spectra(objects: xr.Dataset, reflectance: xr.DataArray) -> xr.Dataset:
+    spectra, _, masked = mean_spectra(_as_lines(reflectance), owners_of(objects))
+    notes = [
+        *objects.attrs["notes"],
+        f"Left out of the means: {objects.glints.values.sum()} glint pixels, and {masked} values "
+        "that are dead, saturated or missing.",
+    ]
+    if unknown := np.isnan(spectra).any(axis=1).sum():
+        notes.append(f"{unknown} objects have no mean in some band: most of its values are masked.")
+    objects = objects.assign(spectra=(("object", "band"), spectra)).assign_attrs(notes=notes)
+    return objects.assign_coords(band_coordinates(reflectance))
+
+
+def band_coordinates(cube: xr.DataArray) -> dict[Hashable, xr.DataArray]:
+    return {name: axis for name, axis in cube.coords.items() if axis.dims == ("band",)}
+
+
+def owners_of(objects: xr.Dataset) -> np.ndarray:
+    """For each pixel (y, x), its object's place in the list, from 1. Glints and the tray are 0."""
+    return np.where(objects.glints.values, 0, _rank(objects.objects.values, objects.object.values))
+
+
+def _rank(objects: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    has_gaps = numbers.max(initial=0) > len(numbers)
+    return np.searchsorted(numbers, objects, side="right") if has_gaps else objects
+
+
+def _as_lines(cube: xr.DataArray) -> xr.DataArray:
+    return cube if cube.dims == ("y", "x", "band") else cube.transpose("y", "x", "band")
 
 
 def _read_mask(mask: np.ndarray, shape: tuple[int, ...], source: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from bandsift.report.channels import positions_and_widths
 from bandsift.stages.context import task_of
 from bandsift.stages.fitted import load_pipeline
 from bandsift.stages.results import load, load_all, read
+from bandsift.tasks.samples import kind_of
 
 
 def run(job: Job) -> None:
@@ -42,7 +43,7 @@ def run(job: Job) -> None:
         versions=json.loads(repeats[best].attrs["versions"]),
         dataset=job.wildcards["dataset"],
         pipeline="/".join(files[-1].parent.parts[-3:]),
-        trained_on="scene" if "row" in samples else "trays" if "pixels" in samples else "table",
+        trained_on=kind_of(samples),
         n_samples=int(repeats[best].n_train),
         bands=needed.band.values.tolist(),
         file_bands=samples.attrs["file_bands"],

@@ -54,6 +54,8 @@ def run(job: Job) -> None:
         samples = samples.assign(_place(parts))
     else:
         samples = _identify(samples, names, parts)
+        if all("pixels" in part for part in parts):
+            samples["pixels"] = ("sample", np.concatenate([part.pixels for part in parts]))
         if "group" in samples and not keeps_whole(
             columns.dataset.factorize()[0], samples.group.values
         ):

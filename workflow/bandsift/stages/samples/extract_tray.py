@@ -5,11 +5,12 @@ The count is checked later, because Snakemake would delete a failed job's overla
 
 from bandsift.io.reflectance import read_tray
 from bandsift.jobs.job import Job
-from bandsift.report.overlay import save_overlay
+from bandsift.report.overlay import Paint, save_overlay
 from bandsift.stages.results import save
 
 
 def run(job: Job) -> None:
     objects = read_tray(job.settings["scan"], job.settings)
-    save_overlay(objects, job.wildcards["tray"], job.outputs["overlay"])
+    paint = Paint.of_regions(objects) if "painting" in objects else None
+    save_overlay(objects, job.wildcards["tray"], job.outputs["overlay"], paint)
     save(job, objects, "Objects on a tray", objects.attrs["notes"])

@@ -26,7 +26,7 @@ MEANINGS = {
     "group": "replicates share a number",
     "ground": "pixels of one field, polygon or block share a number",
     "metadata": "the other columns, as text",
-    "pixels": "pixels in the object's mean",
+    "pixels": "pixels in the object's mean; 1 for the pixel of a painted region",
 }
 
 

@@ -10,13 +10,14 @@ import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.tables.quantities import parse_values
-from bandsift.io.trays.captures import label_objects, name_specimens
+from bandsift.io.trays.join import join_trays
 from bandsift.jobs.job import Job
 from bandsift.stages.results import load_all
 from bandsift.stages.samples.form import (
     drop_unusable,
     name_samples,
     save_samples,
+    with_column,
     with_replicates,
 )
 from bandsift.tasks.samples import find_column
@@ -24,34 +25,25 @@ from bandsift.tasks.samples import find_column
 
 def run(job: Job) -> None:
     rows, sheet = job.settings["trays"], job.settings["captures"]
-    trays = load_all(job, "trays", without=["image", "objects", "glints"])
+    trays = load_all(job, "trays", without=["image", "objects", "glints", "painting"])
     _check_counts(sheet, rows, trays, job.inputs["trays"])
+    spectra, found, notes = join_trays(rows, trays, job.settings)
+    labels, ids = found.label.tolist(), found.id.tolist()
 
-    labels, ids, columns, names, specimens = [], [], [], [], []
-    for row, tray in zip(rows, trays, strict=True):
-        count = tray.sizes["object"]
-        labels += label_objects(row["labels"], count)
-        ids += [f"{row['name']}/{number}" for number in tray["object"].values]
-        columns += [row["columns"]] * count
-        names += [row["name"]] * count
-        specimens += name_specimens(row["name"], row["labels"], count)
-    spectra = xr.DataArray(
-        np.concatenate([tray.spectra.where(tray.good).values for tray in trays]),
-        dims=("sample", "band"),
-        coords=trays[0].spectra.isel(object=0, drop=True).coords,
-    )
-    table = pd.DataFrame(columns)
+    table = pd.DataFrame([rows[place]["columns"] for place in found.place], range(len(found)))
     # A sheet's own `tray` column may join several scans into one tray.
     if not any(name.strip().casefold() == "tray" for name in table):
-        table.insert(0, "tray", names)
+        table.insert(0, "tray", [rows[place]["name"] for place in found.place])
+    if is_painted := "pixel" in trays[0].dims:
+        table = with_column(table, "object", found.specimen)
     if target := job.settings.get("target"):
         labels = parse_values(pd.Series(labels, ids, name=target), sheet).tolist()
     samples = name_samples(spectra, np.array(labels), np.array(ids), table, target)
-    samples["pixels"] = ("sample", np.concatenate([tray.pixels for tray in trays]))
+    samples["pixels"] = ("sample", found.pixels.to_numpy())
     if job.settings["sample"]:
         samples = with_replicates(samples, find_column(samples, job.settings["sample"]))
-    elif target and job.settings["sample"] is None:
-        samples = with_replicates(samples, np.array(specimens))
+    elif is_painted or (target and job.settings["sample"] is None):
+        samples = with_replicates(samples, found.specimen.to_numpy())
 
     if (unmeasured := samples.label.isnull().values).any():
         share = f"{unmeasured.sum()} of {len(unmeasured)} objects"
@@ -60,7 +52,7 @@ def run(job: Job) -> None:
         samples = samples.isel(sample=~unmeasured)
         samples.attrs["dropped"] = [f"{share} are dropped: they have no '{target}'."]
     samples, dropped = drop_unusable(samples, sheet)
-    save_samples(job, samples, sheet, [*_gather_notes(rows, trays), *dropped])
+    save_samples(job, samples, sheet, [*_gather_notes(rows, trays), *notes, *dropped])
 
 
 def _check_counts(
