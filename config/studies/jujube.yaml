@@ -1,6 +1,6 @@
 # Liu et al. (2025): fruit varieties by an SVM, over preprocessing × CARS × four optimisers.
-# The paper's scans are not public. This runs on the capture sheet in the working directory, such as
-# the one that `bandsift example` writes. For other data, write a config of two lines:
+# The paper's scans are not public. This runs on the capture sheet in the working directory; without
+# one, `bandsift run jujube` draws synthetic trays. For other data, write a config of two lines:
 #   study: jujube
 #   datasets: {fruit: {table: grapes.csv, label: variety}}
 

@@ -111,12 +111,15 @@ def inspect(
     panel: Panel = None,
     mask: Mask = None,
     picture: Annotated[Path | None, typer.Option(help="Save a quick look as this new PNG.")] = None,
+    canvas: Annotated[
+        Path | None, typer.Option(help="Save a scan at its own size as this new PNG, to paint on.")
+    ] = None,
 ) -> None:
     """Show what is read from a file, and every assumption made."""
-    settings = _given(locals(), "file", "picture")
+    settings = _given(locals(), "file", "picture", "canvas")
     from bandsift.commands.inspect import inspect_file
 
-    print(inspect_file(file, settings, picture))
+    print(inspect_file(file, settings, picture, canvas))
 
 
 @app.command()
@@ -127,6 +130,9 @@ def init(
     target: Annotated[list[str] | None, typer.Option(help=f"{TARGET_HELP} Repeatable.")] = None,
     genuine: Annotated[
         str | None, typer.Option(help="The one class to learn; anything else is to be rejected.")
+    ] = None,
+    unpainted: Annotated[
+        str | None, typer.Option(help="On painted trays, the class of the rest of each object.")
     ] = None,
     sample: Sample = None,
     field: Field = None,
@@ -165,6 +171,10 @@ def predict(
     unknown: Unknown = None,
     resample: Resample = False,
     any_range: AnyRange = False,
+    tray: Annotated[
+        bool | None,
+        typer.Option(help="Map only the objects on a tray, as a model of trays does by itself."),
+    ] = None,
     trusted: Trusted = None,
     variable: Variable = None,
     wavelengths: Wavelengths = None,
@@ -265,12 +275,17 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
     """Write a synthetic set of raw tray scans, with a config that runs as it is."""
     import shlex
 
+    from bandsift.datasets.defects import write_defects
     from bandsift.example_trays import write_example
 
+    if (defects := folder.expanduser() / "defects").exists():
+        raise InputError(f"{defects} already exists. Write the example to a new folder.")
     config = write_example(folder)
+    write_defects(defects)
     print(
         "Wrote synthetic trays. Next:\n"
-        f"  cd {shlex.quote(str(folder))} && bandsift run {config.name}"
+        f"  cd {shlex.quote(str(folder))} && bandsift run {config.name}\n"
+        f"For grading fruit by their defects, see {defects / 'README.md'}"
     )
 
 

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Camera:
 
     @classmethod
     def build(cls, width: int, wavelengths: np.ndarray, rng: np.random.Generator) -> "Camera":
-        lamp = 0.12 + 0.88 * _bump(wavelengths, rng.normal(700, 10), 170)
+        lamp = 0.12 + 0.88 * bump(wavelengths, rng.normal(700, 10), 170)
         field = 1 - 0.3 * np.linspace(-1, 1, width)[:, None] ** 2
         signal = rng.uniform(3000, 3400) * lamp * field * rng.normal(1, 0.01, (width, len(lamp)))
         signal[rng.integers(width), rng.integers(len(lamp))] = 0
@@ -68,6 +69,13 @@ class Camera:
         light = reflectance * self.signal
         noise = np.sqrt(0.3 * light + 9) * rng.standard_normal(light.shape, np.float32)
         return (light + self.offset + noise).round().clip(0, CLIP).astype(np.uint16)
+
+
+class DrawnTray(NamedTuple):
+    reflectance: np.ndarray  # (y, x, band)
+    fruits: np.ndarray  # (y, x), numbered from 1
+    centres: np.ndarray
+    means: np.ndarray
 
 
 def write_example(
@@ -96,13 +104,10 @@ def write_example(
 
     rng = np.random.default_rng(random_state)
     wavelengths = np.linspace(400, 1000, bands).round(2)
-    width = _tray_shape(fruits, diameter)[1]
+    width = tray_shape(fruits, diameter)[1]
     cameras = {day: Camera.build(width, wavelengths, rng) for day in days}
     for day, camera in cameras.items():
-        (folder / day).mkdir(parents=True)
-        for name, level in ("white", 1.0), ("dark", 0.0):
-            counts = camera.record(np.full((REFERENCE_LINES, 1, 1), level), rng)
-            write_envi(folder / day / f"{name}.hdr", [counts], wavelengths)
+        write_references(folder / day, camera, wavelengths, rng)
 
     captures: list[Sequence[object]] = [("scan", "white", "dark", "label", "count", "day")]
     truth: list[Sequence[object]] = [("scan", "object", "label", "row", "column", *wavelengths)]
@@ -111,11 +116,11 @@ def write_example(
     for tray, (turn, variety) in enumerate(np.ndindex(trays_per_variety, varieties), 1):
         day, label = days[turn % len(days)], f"synthetic-{variety + 1}"
         scan = f"{day}/tray{tray:02}.hdr"
-        skins = _fruit_spectra(wavelengths, rng.normal(traits[variety], 1, (fruits + 1, 4)))
-        reflectance, centres, means = _render_tray(skins, diameter, rng)
-        write_envi(folder / scan, [cameras[day].record(reflectance, rng)], wavelengths)
+        skins = fruit_spectra(wavelengths, rng.normal(traits[variety], 1, (fruits + 1, 4)))
+        drawn = render_tray(skins, diameter, rng)
+        write_envi(folder / scan, [cameras[day].record(drawn.reflectance, rng)], wavelengths)
         captures.append((scan, f"{day}/white.hdr", f"{day}/dark.hdr", label, fruits, day))
-        for number, (centre, mean) in enumerate(zip(centres, means, strict=True), 1):
+        for number, (centre, mean) in enumerate(zip(drawn.centres, drawn.means, strict=True), 1):
             truth.append((scan, number, label, *centre.round(2), *mean.round(5)))
 
     for name, rows in ("captures.csv", captures), ("truth.csv", truth):
@@ -124,6 +129,15 @@ def write_example(
     (folder / "README.md").write_text(README, encoding="utf-8")
     (folder / "config.yaml").write_text(CONFIG, encoding="utf-8")
     return folder / "config.yaml"
+
+
+def write_references(
+    folder: Path, camera: Camera, wavelengths: np.ndarray, rng: np.random.Generator
+) -> None:
+    folder.mkdir(parents=True)
+    for name, level in ("white", 1.0), ("dark", 0.0):
+        counts = camera.record(np.full((REFERENCE_LINES, 1, 1), level), rng)
+        write_envi(folder / f"{name}.hdr", [counts], wavelengths)
 
 
 def write_envi(header: Path, blocks: Iterable[np.ndarray], wavelengths: np.ndarray) -> None:
@@ -142,35 +156,33 @@ def write_envi(header: Path, blocks: Iterable[np.ndarray], wavelengths: np.ndarr
     )
 
 
-def _bump(wavelengths: np.ndarray, centre: float, width: float) -> np.ndarray:
+def bump(wavelengths: np.ndarray, centre: float, width: float) -> np.ndarray:
     return np.exp(-0.5 * ((wavelengths - centre) / width) ** 2)
 
 
-def _fruit_spectra(wavelengths: np.ndarray, traits: np.ndarray) -> np.ndarray:
+def fruit_spectra(wavelengths: np.ndarray, traits: np.ndarray) -> np.ndarray:
     """A red skin's spectrum for each row of (colour, chlorophyll, sugar, water) scores."""
     colour, chlorophyll, sugar, water = traits.T[:, :, None]
     skin = 0.12 + 0.55 / (1 + np.exp((610 + 3 * colour - wavelengths) / 30))
     absorbed = (
-        (0.25 + 0.02 * chlorophyll) * _bump(wavelengths, 675, 15)
-        + (0.05 + 0.008 * sugar) * _bump(wavelengths, 910, 15)
-        + (0.2 + 0.012 * water) * _bump(wavelengths, 970, 25)
+        (0.25 + 0.02 * chlorophyll) * bump(wavelengths, 675, 15)
+        + (0.05 + 0.008 * sugar) * bump(wavelengths, 910, 15)
+        + (0.2 + 0.012 * water) * bump(wavelengths, 970, 25)
     )
     return skin * (1 - absorbed)
 
 
-def _tray_shape(fruits: int, diameter: int) -> tuple[int, int, int]:
+def tray_shape(fruits: int, diameter: int) -> tuple[int, int, int]:
     """Lines, samples and fruits per row. The top row is kept for the tile and the cut fruit."""
     per_row = max(2, int(np.ceil(np.sqrt(fruits))))
     rows = -(-fruits // per_row) + 1
     return round(1.5 * diameter * (rows + 0.2)), round(1.5 * diameter * (per_row + 0.2)), per_row
 
 
-def _render_tray(
-    skins: np.ndarray, diameter: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Reflectance (y, x, band), and the centres and mean spectra of all but the last (cut) one."""
+def render_tray(skins: np.ndarray, diameter: int, rng: np.random.Generator) -> DrawnTray:
+    """A fruit for each spectrum. The last one is cut by the edge, and is not counted."""
     count = len(skins) - 1
-    height, width, per_row = _tray_shape(count, diameter)
+    height, width, per_row = tray_shape(count, diameter)
     places = np.column_stack(np.divmod(np.arange(count), per_row)) + np.array([1.6, 0.6])
     centres = (1.5 * places + rng.uniform(-0.12, 0.12, places.shape)) * diameter
     radii = diameter / 2 * rng.uniform([1.0, 0.85], [1.15, 1.0], (count + 1, 2))
@@ -181,13 +193,14 @@ def _render_tray(
     reflectance = np.tile(np.linspace(0.04, 0.06, skins.shape[1]), (height, width, 1))
     reflectance[diameter // 3 : diameter, diameter // 2 : 2 * diameter] = 0.98
     pixels = np.moveaxis(np.indices((height, width)), 0, -1)
-    means = []
+    means, fruits = [], np.zeros((height, width), int)
     for skin, centre, radius in zip(skins, centres, radii, strict=True):
         squared_distance = (((pixels - centre) / radius) ** 2).sum(axis=-1)
         shading = rng.normal(1, 0.04) * (1 - 0.3 * squared_distance[squared_distance <= 1])
         reflectance[squared_distance <= 1] = shading[:, None] * skin
         means.append(shading.mean() * skin)
+        fruits[squared_distance <= 1] = len(means) % (count + 1)
         if rng.random() < 0.5:
             spot = centre + radius * rng.uniform(-0.4, 0.4, 2)
             reflectance[np.linalg.norm(pixels - spot, axis=-1) < 0.08 * diameter] += 1.2
-    return reflectance, centres[:count], np.array(means[:count])
+    return DrawnTray(reflectance, fruits, centres[:count], np.array(means[:count]))

@@ -13,7 +13,7 @@ import numpy as np
 import typer
 
 from bandsift.commands.run import STARTER
-from bandsift.commands.survey import Scene, check_labels, labels_in, survey
+from bandsift.commands.survey import Scene, check_labels, labels_in, painted_classes, survey
 from bandsift.errors import InputError
 from bandsift.files import write_text
 from bandsift.io.instruments.listing import is_collection, root_of
@@ -56,6 +56,11 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         if targets or settings.get("label") != found.label_column:
             found = _survey(path, settings, targets)
     check_labels(found, path, next(iter(targets), None))
+    painted = set()
+    if isinstance(found, list):
+        painted = {name for capture in found for name in painted_classes(capture)}
+    if "unpainted" in settings and not painted:
+        raise InputError(f"{path} has no painted regions, so --unpainted has no use.")
     radius = USUAL_RADIUS
     if isinstance(found, Scene):
         if found.cube is None:
@@ -86,9 +91,15 @@ def write_starter(path: Path, settings: dict[str, Any], output: Path) -> str:
         labelled = found.label_column is not None
     else:
         entry = {"captures": path, **_only(settings, "labels", "sheet", "sample")}
-        entry |= _only(settings, "white", "dark", "panel")
+        entry |= _only(settings, "white", "dark", "panel", "unpainted")
         notes, labelled = [], True
-    if not targets and (genuine := _choose_genuine(found, genuine, path)):
+        if painted:
+            remark = f" It learns from the pixels painted as {list_some(sorted(painted))}."
+        if len(painted) > 1 and "unpainted" not in settings and not len(labels_in(found)):
+            remark += " If the rest of each object is a class too, name it with --unpainted."
+    if painted and genuine:
+        entry["genuine"] = genuine
+    elif not (targets or painted) and (genuine := _choose_genuine(found, genuine, path)):
         entry["genuine"], labelled = genuine, True
     if targets:
         entry["target"] = targets if len(targets) > 1 else targets[0]

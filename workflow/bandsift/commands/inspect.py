@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bandsift.commands.survey import Scene, check_labels, survey, tray_values
+from bandsift.commands.survey import Scene, check_labels, painted_classes, survey, tray_values
 from bandsift.errors import InputError
 from bandsift.evaluation.margins import COVERAGE
 from bandsift.io.table import SpectraTable
@@ -21,9 +21,12 @@ VALUES_SAMPLED = 20_000_000
 MOST_CLASSES_LISTED = 60
 
 
-def inspect_file(path: Path, settings: dict[str, Any], picture: Path | None) -> str:
-    if picture and (picture.exists() or picture.suffix.lower() != ".png"):
-        raise InputError(f"{picture}: name a PNG file that does not exist yet.")
+def inspect_file(
+    path: Path, settings: dict[str, Any], picture: Path | None, canvas: Path | None = None
+) -> str:
+    for image in filter(None, (picture, canvas)):
+        if image.exists() or image.suffix.lower() != ".png" or picture == canvas:
+            raise InputError(f"{image}: name a PNG file that does not exist yet.")
     if path.suffix == ".skops":
         return "\n".join(_model(path))
     try:
@@ -43,6 +46,13 @@ def inspect_file(path: Path, settings: dict[str, Any], picture: Path | None) -> 
 
         save_quick_look(found, path.name, picture)
         lines.append(f"Wrote {picture}")
+    if canvas:
+        from bandsift.commands.quick_look import save_canvas
+
+        if not isinstance(found, Scene) or found.cube is None:
+            raise InputError(f"{path} is not one scan or scene, which --canvas needs.")
+        save_canvas(found.cube, canvas)
+        lines.append(f"Wrote {canvas}")
     return "\n".join([str(path), *lines])
 
 
@@ -113,7 +123,11 @@ def _captures(captures: list[Capture], path: Path, target: str | None) -> Iterat
     if target:
         yield _quantity(target, tray_values(captures, path, target), "trays or objects")
         return
-    trays = Counter(label for capture in captures for label in set(capture.labels))
+    trays = Counter(
+        label for capture in captures for label in {*capture.labels, *painted_classes(capture)}
+    )
+    if captures[0].regions is not None:
+        yield f"Painted regions: on {sum(bool(c.regions) for c in captures)} scans"
     yield from _classes(dict(sorted(trays.items())), "trays")
 
 

@@ -2,32 +2,33 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bandsift.commands.survey import Scene, read_scene_labels, survey
+from bandsift.commands.survey import Scene, is_many_or_painted, read_scene_labels, survey
 from bandsift.errors import InputError
 from bandsift.io.kinds import is_table
 from bandsift.io.reflectance import open_masked, read_tray
 from bandsift.io.table import SpectraTable
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.tables.roles import require_column
-from bandsift.io.trays.captures import Capture, label_objects, name_specimens
-from bandsift.io.trays.folders import find_scans
+from bandsift.io.trays.captures import Capture
+from bandsift.io.trays.join import UNPAINTED, join_trays
 from bandsift.model_selection.fields import scene_groups
 from bandsift.model_selection.groups import merge_groups
 from bandsift.model_selection.replicates import describe_replicates, find_replicates
 from bandsift.prediction.apply import Prediction
+from bandsift.prediction.trays import map_tray
 from bandsift.report.exported_map import read_map, read_values
 from bandsift.report.new_data import Answers
 
 
 def predict_labelled(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
-    if not is_table(source, settings.get("variable")) and len(find_scans(source)) < 2:
+    if not is_table(source, settings.get("variable")) and not is_many_or_painted(source, settings):
         return _of_scene(prediction, source, settings)
     known = {"known_classes": list(prediction.model.about.class_names.values())}
     if isinstance(found := survey(source, settings | known), Scene):
@@ -58,29 +59,38 @@ def _of_table(
 def _of_trays(
     prediction: Prediction, source: Path, captures: list[Capture], settings: dict[str, Any]
 ) -> Answers:
-    trays, labels, rows, places, measured = [], [], [], [], []
+    about, trays = prediction.model.about, []
+    if captures[0].regions is not None and not about.knows_pixels:
+        raise InputError(
+            f"{source} has painted regions, but this model was not trained on pixels. Score it on "
+            "a sheet of the objects' labels."
+        )
     without_dark = {"dark": False} if settings.get("dark") is False else {}
     for capture in captures:
-        reading = {**prediction.model.about.reading, **without_dark, **capture.files}
+        reading = {**about.reading, **without_dark, **capture.files}
+        if about.trained_on == "tray pixels":
+            reading.setdefault("regions", False)
         objects = read_tray(capture.scan, reading)
         if capture.count not in (None, count := objects.sizes["object"]):
             raise InputError(
                 f"{source}, line {capture.line}: expected {capture.count} objects, found {count}. "
                 "`bandsift predict` on that scan draws the objects that were found."
             )
-        trays.append(objects.spectra.where(objects.good).drop_vars("good"))
-        labels += label_objects(capture.labels, count)
-        measured += name_specimens(capture.name, capture.labels, count)
-        rows += [capture.columns] * count
-        places += [f"line {capture.line}"] * count
-    specimens, columns = np.arange(len(labels)), pd.DataFrame(rows)
+        trays.append(objects.drop_dims(["y", "x"]))
+    rest = UNPAINTED in about.class_names.values() and UNPAINTED
+    painting = {"unpainted": rest, **cast(dict, about.reading.get("painting", {}))}
+    spectra, found, notes = join_trays(list(map(vars, captures)), trays, painting)
+    labels, is_painted = found.label.to_numpy(str), "object" in found
+    specimens = np.arange(len(labels))
+    columns = pd.DataFrame([captures[place].columns for place in found.place])
     if str(name := settings.get("sample", "false")).lower() != "false":
         specimens = columns[require_column(name, columns, str(source))].to_numpy(dtype=str)
-    elif "target" in settings and "sample" not in settings:
-        specimens = np.array(measured)
-    spectra = xr.concat(trays, "object", coords="minimal", compat="override", join="override")
+    elif is_painted or ("target" in settings and "sample" not in settings):
+        specimens = found.specimen.to_numpy(str)
     if "target" not in settings:
-        return _of_rows(prediction, source, spectra, np.array(labels), specimens, settings)
+        answers = _of_rows(prediction, source, spectra, labels, specimens, settings)
+        return answers._replace(notes=notes + answers.notes)
+    places = [f"line {captures[place].line}" for place in found.place]
     values = parse_values(pd.Series(labels, places, name=settings["target"]), source).to_numpy()
     if not (known := np.isfinite(values)).any():
         raise InputError(f"{source}: no object has a value of '{settings['target']}'.")
@@ -114,13 +124,17 @@ def _of_rows(
 
 def _of_scene(prediction: Prediction, source: Path, settings: dict[str, Any]) -> Answers:
     """The scene is mapped whole, so that the score is that of the map which `predict` writes."""
-    names = prediction.model.about.class_names
-    cube = open_masked(source, {**prediction.model.about.reading, **settings})
+    names, reading = prediction.model.about.class_names, prediction.model.about.reading | settings
+    cube = open_masked(source, reading)
     if (labels := read_scene_labels(cube, settings)) is None:
         raise InputError(f"{source} is a scene. Name its label image or polygons with --labels.")
     positions = np.column_stack([labels.rows, labels.columns])
     with TemporaryDirectory() as folder:
-        prediction.map_cube(cube, path := Path(folder, "map.tif"), None)
+        path = Path(folder, "map.tif")
+        if prediction.model.about.is_of_trays:
+            map_tray(prediction, source, reading, path)
+        else:
+            prediction.map_cube(cube, path, None)
         if labels.values is not None:
             mapped, flags = read_values(path, positions)
         else:

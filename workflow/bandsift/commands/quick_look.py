@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 from matplotlib.patches import Patch
 
 from bandsift.commands.survey import Scene
@@ -31,6 +32,12 @@ def save_quick_look(found: Scene | SpectraTable | list[Capture], title: str, pat
         figure = _draw_scene(found) if isinstance(found, Scene) else _draw_table(found)
         figure.suptitle(shorten(title, 80))
         figure.savefig(scratch, dpi=130)
+
+
+def save_canvas(cube: xr.DataArray, path: Path) -> None:
+    """The cube in colour, pixel for pixel, so that labels drawn on it fit."""
+    with atomic_path(path) as scratch:
+        imsave(scratch, _in_colour(cube.isel(band=np.flatnonzero(cube.good)))[0], format="png")
 
 
 def _draw_table(table: SpectraTable) -> Figure:
@@ -82,7 +89,13 @@ def _draw_scene(scene: Scene) -> Figure:
 def _show_colours(
     axes: Axes, cube: xr.DataArray, extent: tuple[float, float, float, float]
 ) -> None:
-    """True colour where the bands cover it; else three bands spread over the spectrum."""
+    colours, bands = _in_colour(cube)
+    axes.imshow(colours, extent=extent, interpolation="nearest")
+    axes.set_title(f"Bands {', '.join(map(str, bands))} as red, green, blue")
+
+
+def _in_colour(cube: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
+    """A picture and its bands: true colour where they cover it, else spread over the spectrum."""
     bands = (cube.sizes["band"] * np.array([0.75, 0.5, 0.25])).astype(int)
     if "wavelength" in cube.coords:
         distances = np.abs(cube.wavelength.values[:, None] - RED_GREEN_BLUE_NM)
@@ -93,5 +106,4 @@ def _show_colours(
     # A pixel that lacks one band would otherwise glare in that band's colour.
     grey = np.nan_to_num(np.fmax.reduce(stretched, axis=2, keepdims=True), nan=1)
     stretched = np.where(np.isnan(stretched), grey, stretched)
-    axes.imshow(stretched.clip(0, 1), extent=extent, interpolation="nearest")
-    axes.set_title(f"Bands {', '.join(map(str, cube.band.values[bands]))} as red, green, blue")
+    return stretched.clip(0, 1), cube.band.values[bands]

@@ -7,6 +7,7 @@ import sys
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from bandsift.config.load import read_config
 from bandsift.environment import give_snakemake_a_cache
@@ -17,6 +18,7 @@ from bandsift.locations import PIPELINE
 
 STARTER = Path("bandsift.yaml")
 STUDIES = PIPELINE / "config" / "studies"
+CAPTURES, SYNTHETIC = "captures.csv", "synthetic-trays"
 # With any of these, the user or a profile has said how many jobs run at once.
 CORE_OPTIONS = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 TARGET_SUFFIXES = (".nc", ".html", ".csv", ".skops", ".tif", ".txt", ".png", ".json")
@@ -28,7 +30,7 @@ def run_workflow(arguments: list[str]) -> None:
     config, arguments = _take_config(_find_profiles(arguments))
     command = [sys.executable, "-P", "-m", "snakemake"]
     if config:
-        command += ["--configfile", str(_normalise(config))]
+        command += ["--configfile", str(_normalise(_read(config, arguments)))]
     if not any(argument.startswith(CORE_OPTIONS) for argument in arguments):
         command += ["--cores", "all"]
     give_snakemake_a_cache()
@@ -81,9 +83,30 @@ def _take_config(arguments: list[str]) -> tuple[Path | None, list[str]]:
     return None, arguments
 
 
-def _normalise(config: Path) -> Path:
+def _read(config: Path, arguments: list[str]) -> dict[str, Any]:
+    """The jujube paper's scans are not public, so without the user's its study takes drawn ones."""
+    settings = read_config(config)
+    is_elsewhere = any(word.startswith(("datasets=", "-d", "--dir")) for word in arguments)
+    if config != STUDIES / "jujube.yaml" or is_elsewhere or Path(CAPTURES).exists():
+        return settings
+    if not (sheet := Path(SYNTHETIC, CAPTURES)).exists():
+        from bandsift.example_trays import write_example
+
+        write_example(SYNTHETIC)
+    print(
+        f"There is no {CAPTURES} here, so the study runs on SYNTHETIC trays, drawn into "
+        f"{SYNTHETIC}/. Its scores say nothing about real fruit. Unless you name a budget, it "
+        "takes the small one.",
+        file=sys.stderr,
+    )
+    # The dataset's name heads every result, so those say it too.
+    settings = json.loads(json.dumps(settings).replace('"fruit"', f'"{SYNTHETIC}"'))
+    return {**settings, "budget": "small", "datasets": {SYNTHETIC: {"captures": str(sheet)}}}
+
+
+def _normalise(settings: dict[str, Any]) -> Path:
     """Hand Snakemake a copy as JSON, so that our reading of the YAML holds and later edits wait."""
-    text = json.dumps(read_config(config))
+    text = json.dumps(settings)
     copy = STATE / "configs" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
     write_text(copy, text)
     return copy.absolute()

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
+from bandsift.io.cubes.cube import open_cube
 from bandsift.io.cubes.open_raster import open_raster
 from bandsift.io.cubes.variables import NoImageError
 from bandsift.io.formats.companions import readable_format
@@ -24,7 +25,8 @@ from bandsift.io.tables.cells import read_cells
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.trays.captures import Capture, read_captures
 from bandsift.io.trays.columns import lists_scans
-from bandsift.io.trays.folders import list_scans
+from bandsift.io.trays.folders import find_painting, find_scans, list_scans
+from bandsift.io.trays.regions import read_regions
 from bandsift.tasks.targets import Quantity, refuse_continuous
 
 TABLE_KEYS = ("label", "target", "sample", "unit", "sheet", "labels", "variable", "wavelengths")
@@ -39,9 +41,9 @@ class Scene:
 
 
 def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[Capture]:
-    if len(scans := list_scans(path, settings)) > 1:
+    if is_many_or_painted(path, settings):
         return _captures(path, settings)
-    path, settings = scans.popitem()
+    path, settings = list_scans(path, settings).popitem()
     kind = readable_format(path).name
     if kind == "polygons":
         raise InputError(f"{path} holds polygons. Name the cube, and give this file as --labels.")
@@ -75,6 +77,17 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
     elif "panel" in settings and settings.get("white") is None:
         raise InputError(f"{path} has no white reference, so --panel has no use. Give --white.")
     return Scene(cube, read_scene_labels(cube, settings), (cube.sizes["y"], cube.sizes["x"]))
+
+
+def is_many_or_painted(path: Path, settings: dict[str, Any]) -> bool:
+    """Whether this is a folder of captures: of several, or of one with regions painted on it."""
+    scans = find_scans(path)
+    is_scene = settings.keys() & {"labels", "target", "mask"}
+    return len(scans) > 1 or (not is_scene and any(map(find_painting, scans)))
+
+
+def painted_classes(capture: Capture) -> list[str]:
+    return read_regions(capture.regions, open_cube(capture.scan))[1] if capture.regions else []
 
 
 def read_scene_labels(cube: xr.DataArray, settings: dict[str, Any]) -> Labels | None:

@@ -126,6 +126,7 @@ class Trays(Labelled, Calibration):
     sample: Literal[False] | str | None = None
     objects: Objects = Objects()
     class_names: dict[str, str] | None = None
+    unpainted: Literal[False] | Annotated[str, Field(min_length=1)] | None = None
     max_pixels: Annotated[int, Field(ge=100)] | None = None
 
 

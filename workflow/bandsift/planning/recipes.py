@@ -133,8 +133,9 @@ class Recipes:
     def export_model(self, dataset: str, split: str, **pipeline: str) -> Recipe:
         entry = self.study.datasets[self.study.members(dataset)[0]]
         reading = entry.model_dump(include={"panel", "saturation", "objects"}, exclude_none=True)
-        if entry.kind == "trays":
-            reading |= entry.model_dump(include={"class_names"}, exclude_none=True)
+        painting = entry.model_dump(include={"class_names", "unpainted"}, exclude_none=True)
+        if entry.kind == "trays" and painting:
+            reading["painting"] = painting
         if self.plan.sources.has_dark(self.study.members(dataset)[0]):
             reading["trained_with_dark"] = True
         runs = self.plan.exported(dataset, split, **pipeline)

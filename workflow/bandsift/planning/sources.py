@@ -13,6 +13,7 @@ from bandsift.io.trays.folders import files_behind, one_scan
 from bandsift.jobs.job import Recipe
 
 NOT_FOR_READING = {"scene", "train_on_test_labels", "probability_sample"}
+FOR_PAINTING = {"class_names", "unpainted", "max_pixels"}
 SCANS = ("cube", "scan", "input")
 
 
@@ -106,5 +107,10 @@ class Sources:
         keys = ("name", "labels", "count", "columns")
         rows = [{key: getattr(capture, key) for key in keys} for capture in captures]
         settings = dataset.model_dump(include={"captures", "target", "genuine", "sample"})
-        settings |= dataset.model_dump(include={"class_names", "max_pixels"}, exclude_none=True)
-        return {**settings, "trays": rows}
+        painting = dataset.model_dump(include=FOR_PAINTING, exclude_none=True)
+        if painting and captures[0].regions is None:
+            raise InputError(
+                f"datasets.{name}: `{min(painting)}` is for painted regions, and "
+                f"{dataset.captures} has none. Name their files in a column `regions`."
+            )
+        return {**settings, **painting, "trays": rows}

@@ -36,6 +36,8 @@ class Outcome:
     blank: int = 0
     if_far: str = "lie far outside the training range; their confidence is 0"
     if_all_far: str = ""
+    if_blank: str = "without data"
+    parts: str = ""
     remark: str = ""
     warnings: list[str] = field(default_factory=list)
     drift: Drift | None = None
@@ -43,12 +45,12 @@ class Outcome:
     def describe(self) -> str:
         lines = [f"{count:>12,}  {name}" for name, count in self.counts.most_common()]
         if self.blank:
-            lines.append(f"{self.blank:>12,}  without data")
+            lines.append(f"{self.blank:>12,}  {self.if_blank}")
         if self.far:
             lines.append(f"{self.far:,} {self.if_far}.")
         if self.far == self.counts.total():
             lines.append(self.if_all_far)
-        return "\n".join(filter(None, [*lines, self.remark, *self.warnings]))
+        return "\n".join(filter(None, [*lines, self.parts, self.remark, *self.warnings]))
 
 
 class AnswerWriter(ABC):
@@ -77,11 +79,21 @@ class ClassWriter(AnswerWriter):
         is_taken = "unsure" in map(str.casefold, about.class_names.values())
         self.unsure_name = "Unsure (low confidence)" if is_taken else "Unsure"
 
-    def rows(self, answers: Screened) -> pd.DataFrame:
-        confidence = np.where(answers.far, 0, answers.confidence)
+    @property
+    def legend(self) -> dict[str, str]:
+        """The colour of each answer that may be given."""
+        legend = {name: self.about.colours[code] for code, name in self.about.class_names.items()}
+        legend |= {self.unsure_name: UNSURE_COLOUR} if self.unsure else {}
+        return legend | ({self.about.unknown_name: UNKNOWN_COLOUR} if self.names_unknown else {})
+
+    def name(self, answers: Screened) -> pd.Series:
         names = pd.Series(answers.predicted).map(self.about.class_names)
-        names[confidence < self.unsure] = self.unsure_name
+        names[np.where(answers.far, 0, answers.confidence) < self.unsure] = self.unsure_name
         names[answers.far & self.names_unknown] = self.about.unknown_name
+        return names
+
+    def rows(self, answers: Screened) -> pd.DataFrame:
+        names, confidence = self.name(answers), np.where(answers.far, 0, answers.confidence)
         self.outcome.counts.update(names)
         return pd.DataFrame({"predicted": names, "confidence": confidence.round(4)})
 
@@ -121,6 +133,8 @@ class ClassWriter(AnswerWriter):
 class ValueWriter(AnswerWriter):
     def __init__(self, quantity: QuantityDescription, names_unknown: bool) -> None:
         self.quantity, self.names_unknown = quantity, names_unknown
+        # Seven digits of the range that was measured; any more would only be noise.
+        self.digits = 6 - int(np.log10(quantity.highest - quantity.lowest or 1))
         remark = f"`lower` and `upper` bound a {COVERAGE:.0%} interval."
         far = (
             f"{UNLIKE}. They are flagged as `unknown`, and"
@@ -133,9 +147,7 @@ class ValueWriter(AnswerWriter):
 
     def rows(self, answers: Screened) -> pd.DataFrame:
         layers = self._with_bounds(answers.predicted, answers.far)
-        # Seven digits of the range that was measured; any more would only be noise.
-        digits = 6 - int(np.log10(self.quantity.highest - self.quantity.lowest or 1))
-        table = pd.DataFrame(layers.T.round(digits), columns=["predicted", "lower", "upper"])
+        table = pd.DataFrame(layers.T.round(self.digits), columns=["predicted", "lower", "upper"])
         return table.assign(unknown=answers.far) if self.names_unknown else table
 
     def write_map(

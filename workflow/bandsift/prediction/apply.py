@@ -1,7 +1,6 @@
 """A saved model on a new cube, raw tray or table."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -49,6 +48,7 @@ def predict_file(
     unsure: float | None = None,
     unknown: float | None = None,
     overwrite: bool = False,
+    tray: bool | None = None,
     strip_rows: int | None = None,
     trusted: Iterable[str] = (),
     **reading: Any,
@@ -56,7 +56,8 @@ def predict_file(
     """Predict `source`, and write a map (.tif) or a row for each spectrum or object (.csv).
 
     Below a confidence of `unsure`, the class is "Unsure". `unknown` is the share of genuine samples
-    that may be called "Unknown", in place of the model's own.
+    that may be called "Unknown", in place of the model's own. `tray` says whether a map holds only
+    the objects on a tray; by default it does if the model was trained on trays.
 
     `reading` says how to read the source:
     `variable`, `wavelengths` and `unit`; for a table `sheet`; for a cube `axes` and `mask`; for a
@@ -80,17 +81,18 @@ def predict_file(
     tabular = is_table(source, reading.get("variable"))
     if tabular and is_map(output):
         raise InputError(f"{source} is read as a table, so the output's name must end in .csv.")
-    if model.pipeline.radius and not is_map(output):
-        raise InputError(
-            "This model looks at each pixel's neighbours, so it only maps cubes (.tif)."
-        )
-    _check_settings(reading, source, tabular, is_map(output))
+    if model.pipeline.radius and tabular:
+        raise InputError("This model looks at each pixel's neighbours, so it only takes cubes.")
+    if tray is not None and not is_map(output):
+        raise InputError("--tray and --no-tray are for maps (.tif). Leave that out.")
+    is_scene = is_map(output) and not (model.about.is_of_trays if tray is None else tray)
+    _check_settings(reading, source, tabular, is_scene)
     settings: dict[str, Any] = {**model.about.reading, **reading, **files}
 
     job = Prediction(model, resample, any_range, unsure or 0, unknown)
     # The models spread their own work over threads.
     with threadpool_limits(1, "blas"):
-        if is_map(output):
+        if is_scene:
             job.map_cube(open_masked(source, settings), output, strip_rows)
         elif tabular:
             from bandsift.io.table import load_table
@@ -99,10 +101,12 @@ def predict_file(
             job.label_rows(table.spectra, table.columns, source, output)
             job.writer.outcome.warnings += table.spectra.attrs["cautions"]
         else:
-            from bandsift.prediction.trays import label_trays
+            from bandsift.prediction.trays import label_trays, map_tray
 
-            label_rows = partial(job.label_rows, source=source, output=output)
-            label_trays(list_scans(source, settings), overlays, label_rows)
+            if is_map(output):
+                map_tray(job, source, settings, output)
+            else:
+                label_trays(job, list_scans(source, settings), overlays, source, output)
     job.check_drift(source)
     return job.writer.outcome
 
@@ -147,7 +151,7 @@ class Prediction:
 
     def map_cube(self, cube: xr.DataArray, output: Path, strip_rows: int | None) -> None:
         about, source = self.model.about, cube.attrs["source"]
-        bands = self._plan(cube)
+        bands = self.plan(cube)
         cube = cube.isel(band=bands.indices)
 
         def spectra_in(values: NDArray) -> NDArray:
@@ -163,12 +167,19 @@ class Prediction:
                 self.model.pipeline, cube, convert=bands.convert, strip_rows=strip_rows
             ):
                 self.writer.outcome.blank += int((~strip.valid).sum())
-                yield strip, self._judge(strip.spectra, strip.predicted, strip.confidence)
+                judged = self._judge(strip.spectra, strip.predicted, strip.confidence)
+                self.writer.outcome.far += int(judged.far.sum())
+                yield strip, judged
             if not self.writer.outcome.counts:
                 raise InputError(f"{source} has no pixel with data in all needed bands.")
 
-        tags = {"DATASET": about.dataset, "PIPELINE": about.pipeline}
-        self.writer.write_map(output, cube, strips(), tags)
+        self.write_map(output, cube, strips())
+
+    def write_map(
+        self, output: Path, cube: xr.DataArray, strips: Iterable[tuple[Strip, Screened]]
+    ) -> None:
+        tags = {"DATASET": self.model.about.dataset, "PIPELINE": self.model.about.pipeline}
+        self.writer.write_map(output, cube, strips, tags)
 
     def label_rows(
         self, data: xr.DataArray, columns: pd.DataFrame, source: Path, output: Path
@@ -182,8 +193,12 @@ class Prediction:
 
     def answer(self, data: xr.DataArray, source: object) -> pd.DataFrame:
         """A row for each spectrum that has data, indexed by its position."""
+        return self.tabulate(*self.screen_rows(data, source))
+
+    def screen_rows(self, data: xr.DataArray, source: object) -> tuple[NDArray, Screened]:
+        """Which spectra have data, and the answers for those."""
         about = self.model.about
-        bands = self._plan(data.assign_attrs(source=str(source)))
+        bands = self.plan(data.assign_attrs(source=str(source)))
         values = data.values[:, bands.indices]
         valid = is_complete(values)
         if not valid.any():
@@ -191,10 +206,13 @@ class Prediction:
         spectra, self.watch.whole = bands.convert(values[valid]), data
         if self.checks_range:
             check_range(about, source, [spectra])
-        judged = self._judge(spectra, *self.model.pipeline.answer(spectra))
+        return valid, self._judge(spectra, *self.model.pipeline.answer(spectra))
+
+    def tabulate(self, valid: NDArray, judged: Screened) -> pd.DataFrame:
         answers = self.writer.rows(judged)
         if judged.novelty is not None:
             answers["novelty"] = judged.novelty.round(3)
+        self.writer.outcome.far += int(judged.far.sum())
         self.writer.outcome.blank = int((~valid).sum())
         return answers.set_axis(np.flatnonzero(valid))
 
@@ -206,7 +224,7 @@ class Prediction:
             outcome.warnings.append(warning)
         return warning
 
-    def _plan(self, data: xr.DataArray) -> BandPlan:
+    def plan(self, data: xr.DataArray) -> BandPlan:
         plan, warnings = plan_input(self.model, data, self.resample), self.writer.outcome.warnings
         if plan.caution and plan.caution not in warnings:
             warnings.append(plan.caution)
@@ -214,6 +232,4 @@ class Prediction:
 
     def _judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
         self.watch.add(spectra)
-        judged = self.screen.judge(spectra, predicted, confidence)
-        self.writer.outcome.far += int(judged.far.sum())
-        return judged
+        return self.screen.judge(spectra, predicted, confidence)

@@ -88,11 +88,20 @@ class Description(BaseModel):
     reliability: list[Bin] = []  # of the calibrated confidence
     # How raw scans were read. These are values, never paths: a model cannot point at a file.
     reading: dict[
-        Annotated[str, Field(pattern="^(panel|saturation|objects|class_names|trained_with_dark)$")],
+        Annotated[str, Field(pattern="^(panel|saturation|objects|painting|trained_with_dark)$")],
         float | dict,
     ]
     transfer: TransferDescription | None = None
     useful: bool | None = None  # the study's verdict, which only its chosen pipeline has
+
+    @property
+    def is_of_trays(self) -> bool:
+        return self.trained_on in ("trays", "tray pixels")
+
+    @property
+    def knows_pixels(self) -> bool:
+        """Whether it was trained on single pixels, with their noise and shading."""
+        return self.trained_on in ("scene", "tray pixels")
 
     @property
     def unknown_name(self) -> str:

@@ -31,10 +31,12 @@ def classify_scene(
     convert: Callable[[NDArray], NDArray] | None = None,
     step: int = 1,
     strip_rows: int | None = None,
+    within: NDArray[np.bool_] | None = None,
 ) -> Iterator[Strip]:
     """Classify every `step`-th row and column of an array or lazy cube `(y, x, band)`.
 
     `convert` takes the scene's spectra to the pipeline's input, if they are not its `needed` bands.
+    Pixels outside `within` (y, x) get no answer, but are still their neighbours' surroundings.
     """
     height, width, bands = scene.shape
     radius, convert = pipeline.radius, convert or pipeline.sense
@@ -53,7 +55,7 @@ def classify_scene(
         first = max(top - radius, 0)
         values = slab[first - slab_top : rows[-1] + radius + 1 - slab_top]
         own = values[top - first : rows[-1] - first + 1 : step, ::step]
-        valid = is_complete(own)
+        valid = is_complete(own) if within is None else is_complete(own) & within[rows, ::step]
         spectra = convert(own[valid])
         if not valid.any():
             yield Strip(rows, valid, spectra, np.empty(0, dtype=np.intp), np.empty(0))

@@ -1,5 +1,6 @@
 """Which spectra a model may answer for, and how far its confidence can be believed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,17 @@ class Screened(NamedTuple):
     confidence: NDArray
     far: NDArray[np.bool_]
     novelty: NDArray | None
+
+    @classmethod
+    def join(cls, batches: Sequence["Screened"]) -> "Screened":
+        *columns, novelty = zip(*batches, strict=True)
+        predicted, confidence, far = map(np.concatenate, columns)
+        joined = None if novelty[0] is None else np.concatenate(novelty)
+        return cls(predicted, confidence, far, joined)
+
+    def take(self, rows: NDArray) -> "Screened":
+        novelty = None if self.novelty is None else self.novelty[rows]
+        return Screened(self.predicted[rows], self.confidence[rows], self.far[rows], novelty)
 
 
 class Screen:
@@ -44,25 +56,36 @@ class Screen:
                 "switched off. Give --unknown a share above 0."
             )
         self.is_on, self.usual_limit = rate > 0, self.detector.limit(USUAL_RATE)
-        self.limit = self.detector.limit(rate or USUAL_RATE)
+        self.rate = rate or USUAL_RATE
+        self.limit = self.detector.limit(self.rate)
 
     @property
     def names_unknown(self) -> bool:
         """Whether far spectra are called Unknown. Without a detector they only lose confidence."""
         return self.is_on and self.detector is not None
 
-    def judge(self, spectra: NDArray, predicted: NDArray, confidence: NDArray) -> Screened:
+    def distances(self, spectra: NDArray) -> NDArray:
+        """From the training samples, for a model that has a detector."""
+        as_seen = self.pipeline.measure if self.authenticates else self.pipeline.as_trained
+        return self.detector.distances(as_seen(spectra))
+
+    def judge(
+        self,
+        spectra: NDArray,
+        predicted: NDArray,
+        confidence: NDArray,
+        distances: NDArray | None = None,
+    ) -> Screened:
+        """`distances` replace the spectra's own."""
         if self.detector is None or not len(spectra):
             far = is_far(self.about, spectra) if self.is_on and len(spectra) else False
             novelty = None if self.detector is None else np.empty(0)
             return Screened(predicted, confidence, np.broadcast_to(far, len(spectra)), novelty)
+        distances = self.distances(spectra) if distances is None else distances
         if self.authenticates:
-            distances = self.detector.distances(self.pipeline.measure(spectra))
             genuine = np.sort(self.detector.held_out_distances_)
             predicted = np.ones(len(spectra), np.intp)
             confidence = 1 - np.searchsorted(genuine, distances) / (len(genuine) + 1)
-        else:
-            distances = self.detector.distances(self.pipeline.as_trained(spectra))
         if self.about.calibration:
             confidence = self.about.calibration.apply(confidence, distances)
         # No held-out prediction vouches for what lies beyond the limit, so confidence dies away.

@@ -46,6 +46,31 @@ class _Masked(DerivedValues):
         return values
 
 
+class _Bridged(DerivedValues):
+    def compute(self, values: np.ndarray, rows: Any, columns: Any, bands: Any) -> np.ndarray:
+        if values.shape[1] < self.shape[1]:
+            every = slice(None)
+            return self.compute(self.source[rows, :, bands].values, rows, every, bands)[:, columns]
+        if not (gaps := np.isnan(values)).any():
+            return values.astype(self.dtype, copy=False)
+        line, column, band = np.nonzero(gaps)
+        left, right = (
+            values[line, (column + step).clip(0, self.shape[1] - 1), band] for step in (-1, 1)
+        )
+        values = values.astype(self.dtype)
+        # Each of these ignores a NaN, so the result is the mean of the neighbours that have data.
+        values[line, column, band] = (np.fmin(left, right) + np.fmax(left, right)) / 2
+        return values
+
+
+def bridge_dead_elements(cube: xr.DataArray) -> xr.DataArray:
+    """The cube (y, x, band), with each missing value taken from the columns on either side.
+
+    One dead sensor element would otherwise leave a whole column of a line scan without spectra.
+    """
+    return _Bridged(cube.variable).in_place_of(cube)
+
+
 def apply_mask(cube: xr.DataArray, kept: np.ndarray) -> xr.DataArray:
     """The cube (y, x, band) with no data outside `kept`, which becomes its coordinate `in_mask`."""
     masked = _Masked(cube.variable, kept).in_place_of(cube)

@@ -68,7 +68,9 @@ def _read_labelme(path: Path, content: dict[str, Any], cube: xr.DataArray) -> Fe
             group = shape.get("group_id")
             objects.setdefault((label, f"shape {at}" if group is None else group), []).append(at)
     if not objects:
-        raise NothingLabelledError(f"{path} is a LabelMe file with no labelled shapes. Draw and save some.")
+        raise NothingLabelledError(
+            f"{path} is a LabelMe file with no labelled shapes. Draw and save some."
+        )
     return Features(
         np.array([shapely.union_all(areas[parts]) for parts in objects.values()], object),
         pd.DataFrame(

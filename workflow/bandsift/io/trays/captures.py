@@ -125,7 +125,9 @@ def read_captures(
 def _painted(captures: list[Capture], by_name: bool) -> list[Capture]:
     """The scans that have regions or labels, each marked to be read pixel by pixel."""
     marked = [
-        replace(capture, regions=(find_painting(capture.scan) if by_name else capture.regions) or False)
+        replace(
+            capture, regions=(find_painting(capture.scan) if by_name else capture.regions) or False
+        )
         for capture in captures
     ]
     return [capture for capture in marked if capture.regions or capture.labels]

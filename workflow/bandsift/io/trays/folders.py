@@ -23,7 +23,7 @@ PRODUCT = re.compile(
     r"(^|[-_ .])(refl(ectance)?|calibrated|radiance|rd|rf|rgb|masks?|labels?|regions|gt(map)?)"
     r"([-_ ]|$)"
 )
-PAINTED = ("regions", "labels", "label", "gt", "mask")
+PAINTED = ("regions", "labels", "label", "gt")
 DEEPEST = 4
 
 References = dict[str, Path]

@@ -22,7 +22,8 @@ def join_trays(
 ) -> tuple[xr.DataArray, pd.DataFrame, list[str]]:
     """Spectra (sample, band), a table about them, and notes. `rows` have a `name` and `labels`.
 
-    The table has `id`, `label`, `specimen`, `pixels`, and the `place` of each one's tray.
+    The table has `id`, `label`, `specimen`, `pixels`, and the `place` of each one's tray. For
+    painted pixels it also names their `object`.
     """
     is_painted = "pixel" in trays[0].dims
     describe = _describe_pixels if is_painted else _describe_objects
@@ -56,12 +57,14 @@ def _describe_pixels(row: Mapping[str, Any], tray: xr.Dataset) -> pd.DataFrame:
     owners, painted = tray.owner.values, tray.painted.values
     rest = np.array(label_objects(row["labels"] or [""], tray.sizes["object"]), dtype=str)
     objects = [f"{row['name']}/{number}" for number in tray["object"].values[owners]]
+    specimens = [f"{row['name']}/{number + 1}" for number in tray.specimen.values[owners]]
     places = zip(objects, tray.place.values.tolist(), strict=True)
     return pd.DataFrame(
         {
             "id": [f"{name}/{line}-{column}" for name, (line, column) in places],
             "label": np.where(painted > 0, tray.region_name.values[painted], rest[owners]),
-            "specimen": objects,
+            "object": objects,
+            "specimen": specimens,
             "pixels": 1,
         }
     )
@@ -73,9 +76,9 @@ def _settle_classes(
     """Name the classes alike on all scans, and keep an equal share of pixels for each."""
     notes, labels = [], table.label
     # Beside a single class, what is not painted can only be meant as the other one.
-    rest = len({fold_name(name) for name in labels.unique() if name}) == 1
-    if rest := settings.get("rest_is_class", rest and not settings.get("genuine")):
-        labels = labels.replace("", UNPAINTED)
+    is_single = len({fold_name(name) for name in labels.unique() if name}) == 1
+    rest = settings.get("unpainted", is_single and not settings.get("genuine") and UNPAINTED)
+    labels = labels.replace("", rest or "")
     # As in a sheet, 'AA' and 'Aa' may be meant to differ.
     counted = labels.value_counts().index
     usual = {fold_name(name): name for name in reversed(counted)}
@@ -84,8 +87,13 @@ def _settle_classes(
     labels = labels.map(
         {n: usual[fold_name(n)] if len(n) > 2 or fold_name(n) in given else n for n in counted}
     )
-    if rest and (table.label == "").any():
-        notes.append(f"The rest of each object is the class '{labels[table.label == ''].iloc[0]}'.")
+    if (unnamed := labels[table.label == ""]).size:
+        notes.append(
+            f"What is not painted on an object is the class '{unnamed.iloc[0]}'."
+            if rest
+            else "What is not painted on an object is not learnt. If it is a class, such as sound "
+            "skin, name it as `unpainted`."
+        )
     table = table.assign(label=labels)[labels != ""]
     if table.empty:
         raise InputError("No painted region lies on an object. Look at the trays' overlays.")
@@ -94,7 +102,7 @@ def _settle_classes(
     most = max(1, (settings.get("max_pixels") or USUAL_PIXELS) // len(names))
     table = table.iloc[draw_evenly(classes, pd.factorize(table.specimen)[0], most)]
     notes.append(
-        f"The samples are {len(table):,} pixels of {table.specimen.nunique()} objects, at most "
+        f"The samples are {len(table):,} pixels of {table.object.nunique()} objects, at most "
         f"{most:,} of a class. An object's pixels stay together."
     )
     return table, notes

@@ -46,21 +46,21 @@ def list_folder(
         )
     if labels:
         return _join(folder, scans, labels, read_cells(labels, sheet))
-    sharing = Counter(scan.parent for scan in scans)
-    classes = [_class_folder(scan, folder, sharing[scan.parent]) for scan in scans]
-    has_classes = None not in classes and 1 < len(set(classes)) < len(scans)
-    paintings = [] if target else filter(None, map(find_painting, scans))
-    # Among folders of classes, a mask more likely outlines the objects.
-    if any(not (has_classes and file.stem.lower().endswith("mask")) for file in paintings):
+    if not target and any(map(find_painting, scans)):
         listed = ["scan", *(str(scan.relative_to(folder)) for scan in scans)]
         return [Row(line, text) for line, text in enumerate(listed)]
-    if target or not has_classes:
+    sharing = Counter(scan.parent for scan in scans)
+    classes = [_class_folder(scan, folder, sharing[scan.parent]) for scan in scans]
+    if target or None in classes or not 1 < len(set(classes)) < len(scans):
         first = place_of(scans[0], folder)[0]
         wanted = f"a column '{target}'" if target else "their labels"
         raise NoLabelsError(
             f"{folder} holds {len(scans)} scans, but not {wanted}. Give a sheet as `labels`, with "
             f"a header like 'scan,{target or 'label'}' and rows like '{first},…'."
-            + " Or put each class's captures in a folder named after it."
+            + (
+                " Or put each class's captures in a folder named after it, or paint regions and "
+                "save them beside the scans, as SCAN.json or SCAN_regions.png."
+            )
             * (not target)
         )
     rows = [

@@ -8,11 +8,15 @@ from scipy import ndimage
 
 from bandsift.blocks import iter_blocks
 from bandsift.model_selection.folds import cap_samples
+from bandsift.model_selection.groups import connect
+from bandsift.prepare.derived import bridge_dead_elements
 from bandsift.prepare.objects.extract import band_coordinates, owners_of
 
 MOST_OF_A_REGION = 2000  # Pixels of one class that one scan gives.
-PATCHES = 100  # On one object, if they are then at least `LEAST_SIDE` pixels wide.
-LEAST_SIDE = 3
+# A class with less than this share of its paint on objects was meant for the tray.
+LEAST_ON_OBJECTS = 0.1
+PATCHES = 40  # On one object, if they are then at least `LEAST_SIDE` pixels wide.
+LEAST_SIDE = 4
 
 
 def with_pixel_spectra(
@@ -21,25 +25,33 @@ def with_pixel_spectra(
     """Add `spectra` (pixel, band), drawn evenly from the objects in each painted class.
 
     `painting` (y, x) counts through `names` from 1. Its 0, the unpainted rest, is a class too.
+    Objects that one region runs across share a `specimen`.
     """
-    owners, painted = owners_of(objects), painting > 0
+    owners, painted, on_objects = owners_of(objects), painting > 0, objects.objects.values > 0
+    kept = np.bincount(painting[on_objects], minlength=len(names) + 1)
+    is_tray = kept < LEAST_ON_OBJECTS * np.bincount(painting.ravel(), minlength=len(kept))
+    is_tray[0] = False
     # No brush follows an edge exactly, so the pixels that touch the paint are in doubt.
     doubtful = ndimage.maximum_filter(painted, 3) & ~painted
-    rows, columns = np.nonzero((owners > 0) & ~doubtful)
+    rows, columns = np.nonzero((owners > 0) & ~doubtful & ~is_tray[painting])
     drawn = draw_evenly(painting[rows, columns], owners[rows, columns], MOST_OF_A_REGION)
     rows, columns = rows[drawn], columns[drawn]
     spectra = np.empty((len(rows), cube.sizes["band"]), np.float32)
-    for lines, values in iter_blocks(cube):
+    for lines, values in iter_blocks(bridge_dead_elements(cube)):
         own = slice(*np.searchsorted(rows, [lines.start, lines.stop]))
         spectra[own] = values[rows[own] - lines.start, columns[own]]
 
     notes = list(objects.attrs["notes"])
-    if astray := np.sum(painted & (objects.objects.values == 0)):
+    if astray := np.sum(painted & ~on_objects):
         notes.append(f"{astray} of {painted.sum()} painted pixels lie on no object: left out.")
     return (
         objects.assign(
             spectra=(("pixel", "band"), spectra),
             owner=("pixel", owners[rows, columns] - 1),
+            specimen=(
+                "object",
+                _join_by_regions(objects, np.where(is_tray[painting], 0, painting)),
+            ),
             place=(("pixel", "axis"), np.column_stack([rows, columns])),
             painted=("pixel", painting[rows, columns]),
             region_name=("region", np.array(["", *names], dtype=str)),
@@ -48,6 +60,17 @@ def with_pixel_spectra(
         .assign_coords(band_coordinates(cube))
         .assign_attrs(notes=notes)
     )
+
+
+def _join_by_regions(objects: xr.Dataset, painting: np.ndarray) -> np.ndarray:
+    """A number for each object, shared by those that touch under one class's paint."""
+    picture, pairs = objects.objects.values, []
+    for here, there in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
+        across = (picture[here] != picture[there]) & (picture[here] > 0) & (picture[there] > 0)
+        across &= (painting[here] == painting[there]) & (painting[here] > 0)
+        pairs.append(np.column_stack([picture[here][across], picture[there][across]]))
+    numbers = objects.object.values
+    return connect(np.searchsorted(numbers, np.concatenate(pairs)), len(numbers))
 
 
 def draw_evenly(classes: np.ndarray, owners: np.ndarray, most: int) -> np.ndarray:

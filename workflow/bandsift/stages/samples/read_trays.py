@@ -35,7 +35,7 @@ def run(job: Job) -> None:
     if not any(name.strip().casefold() == "tray" for name in table):
         table.insert(0, "tray", [rows[place]["name"] for place in found.place])
     if is_painted := "pixel" in trays[0].dims:
-        table = with_column(table, "object", found.specimen)
+        table = with_column(table, "object", found.object)
     if target := job.settings.get("target"):
         labels = parse_values(pd.Series(labels, ids, name=target), sheet).tolist()
     samples = name_samples(spectra, np.array(labels), np.array(ids), table, target)

@@ -1,0 +1,92 @@
+"""From the answers for pixels to those for objects: shares of classes, or a mean and spread."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bandsift.prediction.answers import AnswerWriter, ClassWriter, ValueWriter
+from bandsift.prediction.parts import Parts
+from bandsift.prediction.screening import Screened
+from bandsift.report.colours import UNKNOWN_COLOUR
+from bandsift.report.overlay import Paint
+
+SHARE = "share_"
+MOST_DESCRIBED = 8
+
+
+class Summary(NamedTuple):
+    """`table` and `verdicts` have a row for each object in which some pixel has an answer."""
+
+    table: pd.DataFrame
+    verdicts: Screened
+    paint: Paint
+
+
+def summarise(writer: AnswerWriter, parts: Parts, owners: NDArray) -> Summary:
+    """`owners` numbers the object of each valid pixel."""
+    if isinstance(writer, ValueWriter):
+        return _of_values(writer, parts, owners)
+    assert isinstance(writer, ClassWriter)
+    return _of_classes(writer, parts, owners)
+
+
+def describe_shares(table: pd.DataFrame) -> str:
+    shares = table.filter(regex=f"^{SHARE}").mean().nlargest(MOST_DESCRIBED)
+    listed = [f"{share:.1%} {str(name).removeprefix(SHARE)}" for name, share in shares.items()]
+    return f"The average object's pixels are {', '.join(listed)}." if listed else ""
+
+
+def _of_classes(writer: ClassWriter, parts: Parts, owners: NDArray) -> Summary:
+    """An object's verdict is its commonest class, with the mean confidence of those pixels."""
+    answers, legend = parts.answers, writer.legend
+    places = pd.Index(legend).get_indexer(writer.name(answers))
+    shares = pd.Series(places).groupby(owners).value_counts(normalize=True).unstack(fill_value=0)
+    shares = shares.reindex(columns=range(len(legend)), fill_value=0).astype(float).round(4)
+
+    votes = (
+        pd.DataFrame({"owner": owners, "code": answers.predicted, "confidence": answers.confidence})
+        .assign(known=~answers.far)
+        .groupby(["owner", "code"], as_index=False)
+        .sum()
+    )
+    won = votes.loc[votes.groupby("owner").known.idxmax()]
+    confidence = (won.confidence / won.known.clip(lower=1)).clip(upper=1)
+    verdicts = _verdicts(won.code, confidence, answers, owners)
+    table = shares.set_axis([SHARE + name for name in legend], axis=1)
+    return Summary(table, verdicts, Paint(_picture(parts, places + 1, 0), legend))
+
+
+def _of_values(writer: ValueWriter, parts: Parts, owners: NDArray) -> Summary:
+    """Pixels that the model knows nothing of enter no mean."""
+    answers = parts.answers
+    values = pd.Series(answers.predicted, dtype=float)
+    known = values.mask(answers.far).groupby(owners)
+    table = pd.DataFrame({"mean": known.mean(), "sd": known.std(ddof=0)}).round(writer.digits)
+    table[f"{SHARE}Unknown"] = pd.Series(answers.far).groupby(owners).mean().round(4)
+    means = known.mean().fillna(values.groupby(owners).mean())
+    paint = Paint(
+        _picture(parts, answers.far, 0),
+        {"Unknown": UNKNOWN_COLOUR},
+        _picture(parts, values.mask(answers.far).to_numpy(), np.nan),
+        writer.quantity.name,
+    )
+    return Summary(table, _verdicts(means, np.ones(len(means)), answers, owners), paint)
+
+
+def _verdicts(
+    predicted: pd.Series, confidence: pd.Series | NDArray, answers: Screened, owners: NDArray
+) -> Screened:
+    """An object is far if most of its pixels are."""
+    far = pd.Series(answers.far).groupby(owners).mean().to_numpy() > 0.5
+    novelty = answers.novelty
+    if novelty is not None:
+        novelty = pd.Series(novelty).groupby(owners).median().to_numpy()
+    return Screened(predicted.to_numpy(), np.asarray(confidence), far, novelty)
+
+
+def _picture(parts: Parts, values: NDArray, blank: float) -> NDArray:
+    picture = np.full(parts.valid.shape, blank)
+    picture[parts.valid] = values
+    return picture
