@@ -79,8 +79,12 @@ def measure(
     """Seconds, this process's peak resident gigabytes, and the spectra."""
     with threads(1):
         seconds, spectra = timed(lambda: route(folder), repeats)
+    return seconds, peak_gigabytes(), spectra
+
+
+def peak_gigabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9, spectra
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def main() -> None:

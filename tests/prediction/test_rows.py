@@ -121,7 +121,10 @@ def trays(tmp_path_factory):
 def test_a_raw_tray_gives_a_row_for_each_object(trays, scan):
     folder, truth, model, references = trays
     answers, truth = predict(model, folder / scan, **references), truth[truth.scan == scan]
-    assert list(answers) == ["object", "pixels", "row", "column", "predicted", "confidence"]
+    assert list(answers) == [
+        *("object", "pixels", "row", "column", "predicted", "confidence"),
+        *("share_synthetic-1", "share_synthetic-2"),
+    ]
     assert answers.object.tolist() == list("123456")
     centres = ["row", "column"]
     np.testing.assert_allclose(answers[centres].astype(float), truth[centres], atol=1.5)

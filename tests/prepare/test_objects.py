@@ -10,6 +10,7 @@ from bandsift.errors import InputError
 from bandsift.prepare.objects import spectra as objects_spectra
 from bandsift.prepare.objects.extract import extract_objects, find_objects
 from bandsift.prepare.objects.order import reading_order
+from bandsift.prepare.objects.pixels import cut_into_patches
 
 SHAPE = (160, 200)
 Y, X = np.indices(SHAPE)
@@ -251,3 +252,12 @@ def test_bad_masks(mask, cause):
 
 def test_an_empty_tray_gives_an_empty_table():
     assert extract_objects(cube_of(picture(0.1, []))).spectra.shape == (0, 20)
+
+
+@given(st.integers(0, 1000))
+def test_patches_cover_each_object_and_keep_to_it(seed):
+    rng = np.random.default_rng(seed)
+    owners, _ = ndimage.label(ndimage.gaussian_filter(rng.normal(size=(40, 50)), seed % 5) > 0)
+    patches, owner_of = cut_into_patches(owners)
+    np.testing.assert_array_equal(np.r_[0, owner_of][patches], owners)
+    assert np.bincount(patches.ravel())[1:].all()

@@ -49,12 +49,17 @@ def answer_pixels(
 def answer_patches(
     screen: Screen, bands: BandPlan, cube: xr.DataArray, objects: xr.Dataset
 ) -> Parts:
+    """`objects` must have their mean `spectra`."""
     patches, owners = cut_into_patches(owners_of(objects))
+    means = objects.spectra.values[:, bands.indices]
+    of_whole, complete = np.full(len(means), np.inf), is_complete(means)
+    if screen.detector is not None and complete.any():
+        of_whole[complete] = screen.distances(bands.convert(means[complete]))
     is_answered = np.zeros(len(owners) + 1, bool)
     judged = [screen.judge(np.empty((0, 0)), np.empty(0, np.intp), np.empty(0))]
     for table, spectra in _read_patches(cube.isel(band=bands.indices), objects, patches, owners):
         is_answered[table.index] = True
-        judged.append(_judge_patches(screen, bands.convert(spectra), table))
+        judged.append(_judge_patches(screen, bands.convert(spectra), table, of_whole))
     valid, places = is_answered[patches], is_answered.cumsum() - 1
     return Parts(valid, Screened.join(judged).take(places[patches[valid]]))
 
@@ -75,14 +80,18 @@ def _read_patches(
         if (usable := is_complete(spectra) & (table.grey > 0).to_numpy()).any():
             table, own = table[usable], table.grey.to_numpy()[usable, None]
             level = _pool(own, table.pixels.to_numpy(), table.owner.to_numpy())[0]
-            yield table, spectra[usable] * level / own
+            # By these weights, the patches add up to their object's plain mean again.
+            weighted = table.assign(pixels=table.pixels * (own / level)[:, 0])
+            yield weighted, spectra[usable] * level / own
 
 
-def _judge_patches(screen: Screen, spectra: NDArray, table: pd.DataFrame) -> Screened:
+def _judge_patches(
+    screen: Screen, spectra: NDArray, table: pd.DataFrame, of_whole: NDArray
+) -> Screened:
     """Noise alone takes a patch past the detector's limit, which was set for whole objects.
 
     So only a patch that lies much farther out than its object's others is judged by itself. The
-    ordinary ones are judged together, by their mean.
+    ordinary ones are judged together: by their mean, or by the object's distance `of_whole`.
     """
     predicted, confidence = screen.pipeline.answer(spectra)
     if screen.detector is None:
@@ -92,7 +101,7 @@ def _judge_patches(screen: Screen, spectra: NDArray, table: pd.DataFrame) -> Scr
     ordinary = ratios <= distance_limit(ratios, owners[-1] - owners[0] + 1, screen.rate)
     spectra_of, pixels = spectra[ordinary], table.pixels.to_numpy()[ordinary]
     means, whole = _pool(spectra_of, pixels, owners[ordinary])
-    together = screen.distances(means)
+    together = np.minimum(screen.distances(means), of_whole[owners[ordinary] - 1])
     if screen.about.quantity is None:
         # The mean of an object of two classes is like neither, so each class's part gets a try,
         # allowing for the noise of its fewer pixels.

@@ -13,7 +13,7 @@ from bandsift.report.colours import UNKNOWN_COLOUR
 from bandsift.report.overlay import Paint
 
 SHARE = "share_"
-MOST_DESCRIBED = 8
+NOTABLE_SHARE, MOST_DESCRIBED = 0.05, 8
 
 
 class Summary(NamedTuple):
@@ -33,9 +33,13 @@ def summarise(writer: AnswerWriter, parts: Parts, owners: NDArray) -> Summary:
 
 
 def describe_shares(table: pd.DataFrame) -> str:
-    shares = table.filter(regex=f"^{SHARE}").mean().nlargest(MOST_DESCRIBED)
-    listed = [f"{share:.1%} {str(name).removeprefix(SHARE)}" for name, share in shares.items()]
-    return f"The average object's pixels are {', '.join(listed)}." if listed else ""
+    """A fruit with a large bruise is still mostly sound, so its verdict says too little."""
+    counts = (table.filter(regex=f"^{SHARE}") >= NOTABLE_SHARE).sum()
+    listed = [
+        f"{str(name).removeprefix(SHARE)} on {count:,}"
+        for name, count in counts[counts > 0].nlargest(MOST_DESCRIBED).items()
+    ]
+    return f"Covering {NOTABLE_SHARE:.0%} or more of an object: {', '.join(listed)}." * bool(listed)
 
 
 def _of_classes(writer: ClassWriter, parts: Parts, owners: NDArray) -> Summary:

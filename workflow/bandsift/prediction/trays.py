@@ -36,7 +36,8 @@ def map_tray(job: "Prediction", scan: Path, settings: dict[str, Any], output: Pa
         )
     if not job.model.about.knows_pixels:
         # Drift and a wrong unit show in what the model was trained on: the means.
-        job.screen_rows(with_mean_spectra(objects, cube).spectra, scan)
+        objects = with_mean_spectra(objects, cube)
+        job.screen_rows(objects.spectra, scan)
     valid, answers = _answer_parts(job, cube, objects)
     if not valid.any():
         raise InputError(f"{scan} has no object with data in all needed bands.")
@@ -65,7 +66,8 @@ def label_trays(
         ):
             cube, objects = open_tray(scan, settings)
             if not job.model.about.knows_pixels:
-                means.append(with_mean_spectra(objects, cube).spectra)
+                objects = with_mean_spectra(objects, cube)
+                means.append(objects.spectra)
                 if fault := band_mismatch(means[-1], str(scan), means[0], "the first scan"):
                     raise InputError(f"{fault}. Predict each camera's scans on their own.")
             parts = _answer_parts(job, cube, objects)

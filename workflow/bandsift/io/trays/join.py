@@ -14,7 +14,7 @@ from bandsift.prepare.objects.extract import band_coordinates
 from bandsift.prepare.objects.pixels import draw_evenly
 
 UNPAINTED = "unpainted"
-USUAL_PIXELS = 6000
+USUAL_PIXELS = 3000
 
 
 def join_trays(
