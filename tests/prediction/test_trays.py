@@ -65,10 +65,10 @@ def grade(model, source, **options):
     return pd.read_csv(output), outcome
 
 
-@pytest.mark.parametrize(("trained_on", "at_borders"), [("tray pixels", 0.04), ("trays", 0.15)])
+@pytest.mark.parametrize(("trained_on", "at_borders"), [("tray pixels", 0.04), ("trays", 0.2)])
 def test_each_object_has_its_shares(tmp_path, trained_on, at_borders):
     table, outcome = grade(train(trained_on), write_scene(tmp_path, draw_tray()))
-    # A patch that straddles a border is like neither side.
+    # A row of patches, a fifth of a fruit, may straddle a border and be like neither side.
     error = np.array([0.04, 0.04, at_borders, at_borders, 0.04])
     assert (np.abs(table.share_green - share_of(GREENNESS)) < error).all()
     assert (np.abs(table.share_Unknown - share_of(FOREIGN)) < error).all()

@@ -3,7 +3,6 @@
 import pytest
 
 from bandsift.config.load import shipped_studies
-from bandsift.example_trays import write_example
 from tests.pipeline.project import Project
 
 FIGURES = {
@@ -24,9 +23,9 @@ FIGURES = {
 def test_the_study_runs_and_draws_its_papers_figures(name, tmp_path):
     if name == "csdcnn":
         pytest.importorskip("torch")
-    if name == "jujube":
-        write_example(tmp_path, varieties=3, trays_per_variety=2)
     project = Project(tmp_path)
-    assert "Report: " in project.command("run", name, "--cores", 1, "--config", "budget=tiny")
+    printed = project.command("run", name, "--cores", 1, "--config", "budget=tiny")
+    assert "Report: " in printed
+    assert ("SYNTHETIC" in printed) == (name == "jujube")
     drawn = {path.stem for path in project.results.glob("*/figures/*.png")}
     assert set(FIGURES[name]) <= drawn
