@@ -9,7 +9,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from bandsift.kernels import linear_validation
 from bandsift.kernels.linear_validation import LinearValidation
-from bandsift.kernels.pls import PLS, rows_by_fold
+from bandsift.kernels.pls import PLS
+from bandsift.model_selection.folds import rows_by_fold
 
 FOLDS = np.arange(31) % 3
 

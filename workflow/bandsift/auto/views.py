@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from bandsift.methods.state import count, indices
-from bandsift.preprocessing.axis import make_axis
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM, make_axis
 
-# Fewer bands than this, or shorter runs between gaps, are taken for separate channels.
-FEWEST_IN_SPECTRUM = 40
+# Bands that lie mostly in shorter runs between gaps are taken for separate channels.
 SHORTEST_RUN = 8
 NARROWEST_WINDOW = 5
 

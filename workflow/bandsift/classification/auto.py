@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bandsift.auto.base import RECORDS, AutoMixin, RadiusOrZero
 from bandsift.auto.samples import Samples
 from bandsift.classification.base import Classifier
-from bandsift.classification.metric import Metric
-from bandsift.methods.declaration import CLASSIFICATION, Method, Record
-from bandsift.model_selection.folds import Seed, encode_groups
+from bandsift.classification.metric import INNER_SCORE, Metric
+from bandsift.methods.declaration import CLASSIFICATION, Method
+from bandsift.model_selection.folds import Seed, encode_groups, one_hot
 from bandsift.surroundings import Surroundings
 
 
@@ -51,8 +51,7 @@ class AutoClassifier(AutoMixin, Classifier):
         CLASSIFICATION,
         cost="search",
         window="optional",
-        records=RECORDS
-        | {"best_score_": Record("inner_accuracy", "the metric on the inner folds")},
+        records=RECORDS | {"best_score_": INNER_SCORE},
     )
 
     def __init__(
@@ -76,8 +75,7 @@ class AutoClassifier(AutoMixin, Classifier):
     ) -> Self:
         """Fit on spectra `(samples, bands)`. Samples of one group stay together in inner folds."""
         spectra, classes = self._check_training_data(X, y)
-        one_hot = np.eye(len(self.classes_))[classes]
-        samples = Samples(one_hot, classes, encode_groups(groups, len(classes)))
+        samples = Samples(one_hot(classes), classes, encode_groups(groups, len(classes)))
         self._fit_engine(spectra, samples, surroundings, self.metric == "balanced_accuracy")
         self.best_score_ = self.engine_.score_
         return self

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from bandsift.classification.base import Classifier
-from bandsift.classification.metric import Metric, class_weights, weigh
+from bandsift.classification.metric import INNER_SCORE, Metric, class_weights, weigh
 from bandsift.methods.declaration import CLASSIFICATION, Method, Record
 from bandsift.methods.settings import Folds
 from bandsift.methods.state import floats
-from bandsift.model_selection.folds import Seed, assign_folds, encode_groups
+from bandsift.model_selection.folds import Seed, assign_folds, encode_groups, one_hot
 
 SHRINKAGES = (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.5, 0.9)
 
@@ -48,7 +48,7 @@ class LDA(Classifier):
         "linear discriminant analysis with a shrunken covariance",
         CLASSIFICATION,
         records={
-            "best_score_": Record("inner_accuracy", "the metric on the inner folds"),
+            "best_score_": INNER_SCORE,
             "shrinkage_": Record("shrinkage", "shrinkage of the covariance"),
             "coef_": Record("coefficient", "discriminant coefficient", ("fitted_class", "channel")),
             "intercept_": Record("intercept", "discriminant intercept", ("fitted_class",)),
@@ -104,7 +104,7 @@ def discriminants(
     centre, sizes = spectra.mean(axis=0), np.bincount(classes)
     scale = np.where(np.ptp(spectra, axis=0) > 0, spectra.std(axis=0), 1)
     standard = (spectra - centre) / scale
-    means = np.eye(len(sizes))[classes].T @ standard / sizes[:, None]
+    means = one_hot(classes).T @ standard / sizes[:, None]
     residuals = (standard - means[classes]) / np.sqrt(n_samples)
     if n_samples > n_bands:
         variances, axes = np.linalg.eigh(residuals.T @ residuals)

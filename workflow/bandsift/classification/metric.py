@@ -5,9 +5,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bandsift.methods.declaration import Record
+
 Metric = Literal["balanced_accuracy", "accuracy"]
 # Models that were saved without a `metric` had been tuned for accuracy.
 BEFORE_METRIC = {"metric": "accuracy"}
+INNER_SCORE = Record("inner_accuracy", "the metric on the inner folds")
 
 
 def class_weights(classes: NDArray[np.intp], metric: Metric) -> NDArray[np.float64]:

@@ -10,9 +10,10 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from bandsift.classification.base import Classifier
 from bandsift.classification.svm.fixed import SVM
-from bandsift.features.base import Radius, map_rows, scene_for
+from bandsift.features.base import Radius, scene_for
 from bandsift.features.mnf import MNF
 from bandsift.features.smoothing import gaussian_mean, mean_within_edges
+from bandsift.kernels.threads import map_rows
 from bandsift.methods.declaration import CLASSIFICATION, Method
 from bandsift.methods.settings import Count
 from bandsift.methods.state import floats, part

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandsift.classification.base import Classifier
-from bandsift.classification.metric import BEFORE_METRIC, Metric, class_weights, weigh
-from bandsift.kernels.pls import PLS, PLSModel, Rows, one_hot, rows_by_fold
+from bandsift.classification.metric import BEFORE_METRIC, INNER_SCORE, Metric, class_weights, weigh
+from bandsift.kernels.pls import PLS, PLSModel, Rows
 from bandsift.kernels.pls_diagnostics import PLS_RECORDS, importance_in_projection, sample_distances
 from bandsift.methods.declaration import CLASSIFICATION, Method, Record
 from bandsift.methods.settings import Count, Folds
 from bandsift.methods.state import floats
-from bandsift.model_selection.folds import Seed, assign_folds, encode_groups
+from bandsift.model_selection.folds import Seed, assign_folds, encode_groups, one_hot, rows_by_fold
 
 # A share of each score's variance, which keeps classes without any spread solvable.
 WITHIN_FLOOR = 1e-6
@@ -57,7 +57,7 @@ class PLSDA(Classifier):
         "partial least squares discriminant analysis",
         CLASSIFICATION,
         records={
-            "best_score_": Record("inner_accuracy", "the metric on the inner folds"),
+            "best_score_": INNER_SCORE,
             **PLS_RECORDS,
             "cv_error_": Record(
                 "cv_error", "one less the metric on the inner folds", ("component",)

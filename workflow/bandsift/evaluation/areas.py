@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bandsift.errors import InputError
-from bandsift.evaluation.class_scores import count_confusions
+from bandsift.evaluation.metrics import count_confusions
 from bandsift.evaluation.proportions import Z
 from bandsift.evaluation.uncertainty import Estimate
 

@@ -4,17 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bandsift.evaluation.metrics import count_confusions
 from bandsift.evaluation.pooled import Pooled
 from bandsift.evaluation.proportions import GroupedMean, estimate_proportion
 from bandsift.evaluation.scores import variance_inflation
-
-
-def count_confusions(reference: NDArray, predicted: NDArray, classes: NDArray) -> NDArray[np.intp]:
-    """Counts `(reference, predicted)`, in the order of `classes`, which must hold every value."""
-    rows, columns = (pd.Index(classes).get_indexer(values) for values in (reference, predicted))
-    shape = (len(classes), len(classes))
-    cells = np.ravel_multi_index((rows, columns), shape)
-    return np.bincount(cells, minlength=len(classes) ** 2).reshape(shape)
 
 
 def confusion_matrix(

@@ -1,7 +1,6 @@
 """What every method that looks at a window shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bandsift.errors import InputError
-from bandsift.kernels.threads import map_threads
 from bandsift.methods.settings import (
     check_settings,
 )
@@ -93,9 +91,3 @@ def scene_for(method: Any, spectra: NDArray, surroundings: Surroundings | None) 
             "Preprocess and select both alike, with Surroundings.through."
         )
     return surroundings
-
-
-def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray, at_once: int = 512) -> NDArray:
-    """`work(rows)`, computed a block of rows at a time, in threads."""
-    parts = [rows[start : start + at_once] for start in range(0, len(rows), at_once)]
-    return np.concatenate(map_threads(work, parts))

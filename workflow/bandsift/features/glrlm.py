@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from sklearn.utils.validation import check_is_fitted
 
-from bandsift.features.base import Radius, WindowTransformer, map_rows
+from bandsift.features.base import Radius, WindowTransformer
 from bandsift.features.components import PrincipalComponents
+from bandsift.kernels.threads import map_rows
 from bandsift.methods.settings import (
     Count,
 )

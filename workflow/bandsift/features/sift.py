@@ -7,8 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from bandsift.features.base import Radius, WindowTransformer, map_rows
+from bandsift.features.base import Radius, WindowTransformer
 from bandsift.features.components import PrincipalComponents
+from bandsift.kernels.threads import map_rows
 from bandsift.methods.state import part
 from bandsift.surroundings import Surroundings, Tile
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.instruments import corrections
 from bandsift.instruments.corrections import LinearMap, Projection
 from bandsift.instruments.drift import DriftCheck
 from bandsift.instruments.space import Space
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM
 
 NONE, OFFSET, GAIN, PDS = "no correction", "offset", "gain", "piecewise direct standardisation"
 # Each follows a standardisation. A strong one does best on samples at the edge of the range.

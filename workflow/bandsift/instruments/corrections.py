@@ -13,8 +13,8 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator
 
-from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.methods.state import count, floats, optional
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM
 
 # Piecewise standardisation: the neighbours on each side, the ridge as a share of the bands'
 # variance, and the share of the spectrum over which neighbouring bands' fits are pooled.

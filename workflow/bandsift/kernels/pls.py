@@ -78,16 +78,6 @@ class PLS:
         return PLSModel(self._origin + x_mean, self._target_origin + y_sums / count, *found)
 
 
-def one_hot(classes: NDArray[np.intp]) -> Matrix:
-    """Targets of shape (n, classes) for classes numbered from 0."""
-    return np.eye(classes.max() + 1)[classes]
-
-
-def rows_by_fold(folds: NDArray[np.intp]) -> list[Rows]:
-    """The rows that each fold holds out."""
-    return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-
-
 @numba.njit(nogil=True, cache=True)
 def find_components(
     operator: Matrix,

@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,6 +36,12 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         # After an error or Ctrl-C, nothing goes on running behind the caller's back.
         wait([future for future in futures if not future.cancel()])
         raise
+
+
+def map_rows(work: Callable[[NDArray], NDArray], rows: NDArray, at_once: int = 512) -> NDArray:
+    """`work(rows)`, computed a block of rows at a time, in threads."""
+    parts = [rows[start : start + at_once] for start in range(0, len(rows), at_once)]
+    return np.concatenate(map_threads(work, parts))
 
 
 @lru_cache(maxsize=1)

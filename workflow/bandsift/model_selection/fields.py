@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 
-from bandsift.model_selection.groups import connect, merge_groups
+from bandsift.model_selection.groups import connect, renumber
 
 # Pixels this close are neighbours, so a line up to two pixels wide does not divide a field.
 BRIDGE = 3
@@ -114,10 +114,10 @@ def _absorb_strays(
 
 def _blocks(positions: NDArray, pieces: NDArray) -> NDArray[np.intp]:
     """Compact blocks of whole pieces, by k-means on the pieces' centres."""
-    pieces = merge_groups(pieces)
+    pieces = renumber(pieces)
     sizes = np.bincount(pieces)
     centres = np.column_stack([np.bincount(pieces, axis) / sizes for axis in positions.T])
     some = slice(None, None, len(sizes) // 20_000 + 1)
     count = min(BLOCKS, len(np.unique(centres[some], axis=0)))
     model = KMeans(count, n_init=1, random_state=0).fit(centres[some], sample_weight=sizes[some])
-    return merge_groups(model.predict(centres))[pieces]
+    return renumber(model.predict(centres))[pieces]

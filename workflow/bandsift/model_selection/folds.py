@@ -19,6 +19,11 @@ def encode_classes(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
     return classes, indices
 
 
+def one_hot(classes: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Targets of shape (n, classes) for classes numbered from 0."""
+    return np.eye(classes.max() + 1)[classes]
+
+
 def encode_groups(groups: ArrayLike | None, n_samples: int) -> NDArray[np.intp]:
     """Groups numbered from 0. Without groups, each sample is its own."""
     if groups is None:
@@ -59,6 +64,11 @@ def assign_folds(
         held[fold] += shares[group]
         sizes[fold] += counts[group].sum()
     return fold_of_group[groups]
+
+
+def rows_by_fold(folds: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """The rows that each fold holds out."""
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
 
 def cap_samples(

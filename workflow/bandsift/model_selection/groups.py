@@ -6,18 +6,23 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 
+def renumber(names: NDArray) -> NDArray[np.intp]:
+    """Each name's place, from 0, among the sorted distinct names."""
+    return np.unique(names, return_inverse=True)[1]
+
+
 def connect(pairs: NDArray, count: int) -> NDArray[np.intp]:
     """Number `count` items from 0, so that the two of each pair `(n_pairs, 2)` share a number."""
     links = coo_array((np.ones(len(pairs), dtype=bool), tuple(pairs.T)), shape=(count, count))
     return connected_components(links, directed=False)[1].astype(np.intp)
 
 
-def merge_groups(first: NDArray, second: NDArray | None = None) -> NDArray[np.intp]:
+def merge_groups(first: NDArray, second: NDArray | None) -> NDArray[np.intp]:
     """The smallest groups that part no group of either grouping, numbered from 0."""
-    ours = np.unique(first, return_inverse=True)[1]
+    ours = renumber(first)
     if second is None:
         return ours
-    theirs = ours.max() + 1 + np.unique(second, return_inverse=True)[1]
+    theirs = ours.max() + 1 + renumber(second)
     return connect(np.column_stack([ours, theirs]), theirs.max() + 1)[ours]
 
 

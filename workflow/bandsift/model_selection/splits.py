@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandsift.errors import InputError, offer_choices
-from bandsift.model_selection.groups import count_groups
+from bandsift.model_selection.groups import count_groups, renumber
 
 LONE_GROUP_PARTS = 4
 # The label of a sample whose class a clustering is not shown.
@@ -40,7 +40,10 @@ def random_split(labels: NDArray, groups: NDArray | None, train: float, seed: in
     """Train on a random share of each class's groups."""
     random = np.random.default_rng(seed)
     return _split_groups(
-        labels, _number(groups, len(labels)), train, lambda pool, n: random.permutation(pool)[:n]
+        labels,
+        _groups_or_singles(groups, len(labels)),
+        train,
+        lambda pool, n: random.permutation(pool)[:n],
     )
 
 
@@ -48,7 +51,7 @@ def kennard_stone_split(
     spectra: NDArray, labels: NDArray, groups: NDArray | None, train: float
 ) -> Division:
     """Train on the most varied groups of each class, judged by their mean raw spectra."""
-    groups = _number(groups, len(labels))
+    groups = _groups_or_singles(groups, len(labels))
     means = np.zeros((groups.max() + 1, spectra.shape[1]))
     np.add.at(means, groups, spectra)
     means /= np.bincount(groups)[:, None]
@@ -100,7 +103,7 @@ def holdout_split(
         roles = np.where(np.isin(values, test), Role.TEST, Role.TRAIN).astype(np.int8)
 
     # A fruit measured on both days must not train on one and be tested on the other.
-    groups = _number(groups, len(labels))
+    groups = _groups_or_singles(groups, len(labels))
     parted = np.isin(
         groups, np.intersect1d(groups[roles == Role.TRAIN], groups[roles == Role.TEST])
     )
@@ -109,14 +112,14 @@ def holdout_split(
         roles[parted] = np.where(roles[parted] == sides, sides, Role.UNUSED)
 
     trained = roles == Role.TRAIN
-    spans = count_groups(_number(labels[trained], 0), units[trained])
+    spans = count_groups(renumber(labels[trained]), units[trained])
     by_units = keeps_whole(units[trained], groups[trained]) and (spans > 1).all()
     return Division(roles, units if by_units else groups)
 
 
 def keeps_whole(units: NDArray[np.intp], groups: NDArray[np.intp]) -> bool:
     """Whether every group lies within one unit."""
-    return bool((count_groups(_number(groups, 0), units) <= 1).all())
+    return bool((count_groups(renumber(groups), units) <= 1).all())
 
 
 def divide_lone_groups(groups: NDArray, labels: NDArray, replicates: NDArray) -> NDArray[np.intp]:
@@ -125,7 +128,7 @@ def divide_lone_groups(groups: NDArray, labels: NDArray, replicates: NDArray) ->
     Holding out such a group holds out its whole class, so no band or setting could be seen to help
     it. Its samples are cut, in order, into a few runs of whole replicates: strips, in a scene.
     """
-    groups, classes = _number(groups, 0), _number(labels, 0)
+    groups, classes = renumber(groups), renumber(labels)
     for lone in np.flatnonzero(count_groups(classes, groups) == 1):
         own = np.unique(replicates[classes == lone])
         for run in np.array_split(own, min(LONE_GROUP_PARTS, len(own)))[1:]:
@@ -139,8 +142,8 @@ def set_aside_untrained_classes(roles: NDArray[np.int8], labels: NDArray) -> NDA
     return np.where(known, roles, Role.UNUSED).astype(np.int8)
 
 
-def _number(names: NDArray | None, size: int) -> NDArray[np.intp]:
-    return np.arange(size) if names is None else np.unique(names, return_inverse=True)[1]
+def _groups_or_singles(groups: NDArray | None, n_samples: int) -> NDArray[np.intp]:
+    return np.arange(n_samples) if groups is None else renumber(groups)
 
 
 def _split_groups(
@@ -150,7 +153,7 @@ def _split_groups(
     choose: Callable[[NDArray, int], NDArray],
 ) -> Division:
     """Let `choose` pick the training groups of each class. Mixed groups form one pool."""
-    classes = _number(labels, 0)
+    classes = renumber(labels)
     pools = np.empty(groups.max() + 1, dtype=np.intp)
     pools[groups] = classes
     pools[count_groups(groups, classes) > 1] = -1

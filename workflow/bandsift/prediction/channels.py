@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 from bandsift.errors import InputError
 from bandsift.prediction.bands import BandPlan, good_bands, list_some, plan_bands
 from bandsift.prediction.model import Description, Model
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM
 
-# Data with fewer bands than this come from filters or LEDs.
-FEWEST_IN_SPECTRUM = 40
 # How far a sensor's centres and widths may be from the design, as shares of the width.
 CENTRE_TOLERANCE, WIDTH_TOLERANCE = 0.05, 0.2
 # Spectrometers state their widths loosely, so only this ratio between two counts as a difference.

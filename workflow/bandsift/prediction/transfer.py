@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from bandsift.auto.views import FEWEST_IN_SPECTRUM
 from bandsift.errors import InputError
 from bandsift.evaluation.errors import root_mean_square
 from bandsift.evaluation.margins import COVERAGE
@@ -22,6 +21,7 @@ from bandsift.instruments.corrections import TransferMap, leave_as_is
 from bandsift.instruments.space import Space
 from bandsift.prediction.model import Model, QuantityDescription, TransferDescription
 from bandsift.prediction.pipeline import Pipeline
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM
 from bandsift.surroundings import Surroundings
 
 FEWEST_STANDARDS, MOST_STANDARDS = 3, 1000

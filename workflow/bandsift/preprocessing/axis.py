@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from bandsift.errors import InputError
 
-# Between the 4:3 of a rounded header and the 2:1 of one missing band.
+# Fewer bands than this are taken for separate channels, such as filters or LEDs.
+FEWEST_IN_SPECTRUM = 40
+# A step this many times the usual one is a gap. Rounded wavelengths reach 4:3, and one missing band
+# gives 2:1.
 GAP_RATIO = 1.55
 NEIGHBOURS = 8
 

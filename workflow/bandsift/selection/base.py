@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.methods.settings import check_settings
-from bandsift.model_selection.folds import Seed, cap_samples, encode_classes, encode_groups
+from bandsift.model_selection.folds import Seed, cap_samples, encode_classes, encode_groups, one_hot
 from bandsift.model_selection.targets import check_quantity, quantile_strata
 from bandsift.selection.response import Response
 
@@ -66,7 +66,7 @@ class Labelled:
     def targets(self) -> NDArray[np.float64]:
         """What a linear model predicts: the quantity as a column, or one-hot classes."""
         if self.values is None:
-            return np.eye(self.classes.max() + 1)[self.classes]
+            return one_hot(self.classes)
         return self.values[:, np.newaxis]
 
     def as_accuracy_and_rmse(self, scores: Scores) -> tuple[Scores | None, Scores | None]:

@@ -12,13 +12,13 @@ from bandsift.errors import InputError
 from bandsift.methods.custom import blaming, fit_copy, needs_labels, require_method, transform_with
 from bandsift.methods.declaration import CLUSTERING, EVERY_TASK, Method
 from bandsift.methods.settings import check_settings
+from bandsift.model_selection.splits import UNLABELLED
 from bandsift.selection.base import ChannelSelector, Task, is_quantity
 
 # As a share of a channel's largest value or weight, what is taken for rounding error.
 ROUNDING = 1e-6
 NO_WEIGHT = 1e-12
 SPECTRA_COMPARED = 200
-UNLABELLED = -1
 
 
 class CustomSelector(ChannelSelector):

@@ -4,7 +4,7 @@ import warnings
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import validate_data
 
 from bandsift.methods.declaration import EVERY_TASK, Method
@@ -30,7 +30,7 @@ class EvenSelector(BandSelector):
             )
             count = total
         self.support_ = np.zeros(total, dtype=bool)
-        self.support_[(2 * np.arange(count) + 1) * total // (2 * count)] = True
+        self.support_[evenly_spaced(count, total)] = True
         return self
 
 
@@ -42,3 +42,8 @@ class AllBands(BandSelector):
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.support_ = np.ones(validate_data(self, X).shape[1], dtype=bool)
         return self
+
+
+def evenly_spaced(count: int, total: int) -> NDArray[np.intp]:
+    """The middle index of each of `count` equal stretches of `range(total)`."""
+    return (2 * np.arange(count) + 1) * total // (2 * count)

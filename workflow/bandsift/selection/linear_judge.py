@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandsift.kernels.linear_validation import LinearValidation
-from bandsift.kernels.pls import rows_by_fold
 from bandsift.kernels.threads import map_threads
-from bandsift.model_selection.folds import Seed, assign_folds
+from bandsift.model_selection.folds import Seed, assign_folds, rows_by_fold
 from bandsift.selection.base import Labelled
 
 # A mean squared error below this share of the variance is an exact fit.

@@ -13,6 +13,7 @@ from bandsift.methods.settings import Count, Folds
 from bandsift.model_selection.folds import Seed
 from bandsift.progress import track
 from bandsift.selection.base import SupervisedSelector, Task
+from bandsift.selection.even import evenly_spaced
 from bandsift.selection.linear_judge import LinearJudge
 from bandsift.selection.varying import varying_bands
 
@@ -95,7 +96,7 @@ class SPA(SupervisedSelector):
         count = min(self.starts or len(bands), len(bands))
         errors, subsets = np.full(longest, np.inf), np.zeros((longest, data.spectra.shape[1]), bool)
         self.n_evaluations_ = 0
-        for start in track((2 * np.arange(count) + 1) * len(bands) // (2 * count), "SPA"):
+        for start in track(evenly_spaced(count, len(bands)), "SPA"):
             chain = bands[project_successively(gram, int(start), longest)]
             curve = judge.least_squares_curve(chain)
             self.n_evaluations_ += len(chain)

@@ -38,7 +38,6 @@ def kernel_with(vectors: NDArray, gamma: float) -> Callable[[NDArray], NDArray]:
     return kernel
 
 
-def in_blocks(spectra: NDArray, values_per_spectrum: int) -> list[NDArray]:
-    """The rows in blocks whose kernel values fit in the processor's cache."""
-    step = max(16, KERNEL_VALUES_AT_ONCE // values_per_spectrum)
-    return [spectra[start : start + step] for start in range(0, len(spectra), step)]
+def rows_in_cache(values_per_spectrum: int) -> int:
+    """How many spectra to take at once, so that their kernel values fit the processor's cache."""
+    return max(16, KERNEL_VALUES_AT_ONCE // values_per_spectrum)

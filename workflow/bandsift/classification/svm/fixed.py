@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.svm import SVC
 
 from bandsift.classification.standardised import StandardisedClassifier
-from bandsift.kernels.threads import map_threads
+from bandsift.kernels.threads import map_rows
 from bandsift.methods.declaration import (
     CLASSIFICATION,
     Method,
@@ -23,7 +23,7 @@ from bandsift.methods.state import (
     floats,
     indices,
 )
-from bandsift.svm.rbf import Gamma, in_blocks, kernel_with
+from bandsift.svm.rbf import Gamma, kernel_with, rows_in_cache
 
 
 class SVM(StandardisedClassifier):
@@ -92,8 +92,7 @@ class SVM(StandardisedClassifier):
             others = np.arange(n_classes) != winners[:, None]
             return np.where(others, np.minimum(scores, np.nextafter(own, -np.inf)), scores)
 
-        blocks = in_blocks(spectra, max(len(vectors), n_classes**2))
-        return np.concatenate(map_threads(score_block, blocks))
+        return map_rows(score_block, spectra, rows_in_cache(max(len(vectors), n_classes**2)))
 
     def _confidence(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return expit(2 * scores.max(axis=1))

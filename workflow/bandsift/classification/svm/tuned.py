@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandsift.classification.base import Classifier
-from bandsift.classification.metric import BEFORE_METRIC, Metric
+from bandsift.classification.metric import BEFORE_METRIC, INNER_SCORE, Metric
 from bandsift.classification.svm.fixed import SVM
 from bandsift.classification.svm.folds import SvmErrors
 from bandsift.errors import InputError
 from bandsift.methods.declaration import (
     CLASSIFICATION,
     Method,
-    Record,
     search_records,
 )
 from bandsift.methods.settings import (
@@ -68,7 +67,7 @@ class TunedSVC(SvmTuning, Classifier):
         CLASSIFICATION,
         cost="search",
         records={
-            "best_score_": Record("inner_accuracy", "the metric on the inner folds"),
+            "best_score_": INNER_SCORE,
             **search_records("settings", "best inner score so far"),
             **TUNED_RECORDS,
         },

@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from sklearn import svm
 
-from bandsift.kernels.threads import map_threads
+from bandsift.kernels.threads import map_rows
 from bandsift.methods.declaration import REGRESSION, Method, Record
 from bandsift.methods.settings import Positive
 from bandsift.methods.standardised import Standardised
 from bandsift.methods.state import floats
 from bandsift.regression.base import Regressor
-from bandsift.svm.rbf import Gamma, in_blocks, kernel_with
+from bandsift.svm.rbf import Gamma, kernel_with, rows_in_cache
 
 # Spectra follow a quantity almost linearly, which takes a wide kernel and a large C.
 GAMMA_TIMES_BANDS = 0.01
@@ -63,8 +63,9 @@ class SVR(Standardised, Regressor):
 
     def _predict(self, spectra: NDArray[np.float64], **context: Any) -> NDArray[np.float64]:
         kernel = kernel_with(self.support_vectors_, self.gamma_)
-        sums = map_threads(
+        sums = map_rows(
             lambda block: self.dual_coef_ @ kernel(self._standardise(block)),
-            in_blocks(spectra, len(self.support_vectors_)),
+            spectra,
+            rows_in_cache(len(self.support_vectors_)),
         )
-        return np.concatenate(sums) + self.intercept_
+        return sums + self.intercept_

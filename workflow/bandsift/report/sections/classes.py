@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bandsift.evaluation.class_scores import count_confusions
 from bandsift.evaluation.comparison import PIPELINE
+from bandsift.evaluation.metrics import count_confusions
 from bandsift.report.cautions import on_occasions, on_untested
 from bandsift.report.figures.scores import draw_class_accuracies
 from bandsift.report.findings import Findings, Pipeline, where

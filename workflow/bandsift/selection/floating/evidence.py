@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
 from bandsift.auto.algebra import matern
+from bandsift.auto.gaussian_process import KERNEL_LENGTH, PREDICTION_SPREAD
 from bandsift.selection.base import Labelled
 from bandsift.selection.floating.ridge import cut_cells
 from bandsift.selection.floating.search import CachedLosses, Subset, leave_out
@@ -14,8 +15,6 @@ AMPLITUDES = (0, 3, 15, 75, 400, 2000)
 # A kernel must gain this much of −2 log evidence to be used.
 KERNEL_PRICE = 3
 CELL_SIZE = 300
-# As in `auto`, the kernel sees the whitened channels and the linear prediction.
-PREDICTION_SPREAD, KERNEL_LENGTH = 0.7, 2.0
 # A contrast between classes with less than this share unexplained gains little from more.
 CLASS_FLOOR = 0.02
 TINY = 1e-11
@@ -106,7 +105,10 @@ class Evidence(CachedLosses):
         return cholesky(channels.T @ channels + np.diag(self._ridge[list(subset)]), lower=True)
 
     def _decorrelate(self, subset: Subset, step: int, columns: Matrix) -> tuple[Matrix, float]:
-        """L⁻¹ × columns, and ln det LLᵀ, where LLᵀ = I + amplitude × kernel."""
+        """L⁻¹ × columns, and ln det LLᵀ, where LLᵀ = I + amplitude × kernel.
+
+        As in `auto`, the kernel sees the whitened channels and the linear prediction.
+        """
         channels = self._spectra[:, subset]
         white = _solve(self._factor(subset, channels), channels.T).T
         predicted = white @ (white.T @ self._codes)
