@@ -12,8 +12,9 @@ import pandas as pd
 
 from bandsift.evaluation.pooled import pool_predictions
 from bandsift.evaluation.scores import Headline, headline
-from bandsift.model_selection.cross_validation import cross_validation, quantile_bins
+from bandsift.model_selection.cross_validation import cross_validation
 from bandsift.model_selection.splits import Role
+from bandsift.model_selection.targets import quantile_bins
 from benchmarks.harness import parse_options, print_table, threads
 
 BANDS = 20

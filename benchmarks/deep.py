@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bandsift.classification.deep.synergic import SynergicNetwork
-from bandsift.evaluation.controls import position_only_accuracy
+from bandsift.evaluation.controls import predict_from_position
 from bandsift.kernels.threads import thread_count
 from bandsift.locations import INDIAN_PINES
 from bandsift.model_selection.splits import Role, random_split
@@ -55,7 +55,9 @@ def main() -> None:
                 "total s": training_seconds + tuning_seconds + mapping_seconds,
             }
         )
-    control = 100 * position_only_accuracy(around.positions, labels, train, test)
+    control = 100 * np.mean(
+        predict_from_position(around.positions, labels, train, test) == labels[test]
+    )
     rows.append(dict.fromkeys(rows[0], "") | {"model": "position only", "test OA %": control})
     print_table(
         f"Indian Pines, {train.sum():,} random training pixels, {len(trained.loss_curves_)} "

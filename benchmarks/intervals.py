@@ -14,10 +14,11 @@ from bandsift.evaluation.errors import root_mean_square
 from bandsift.evaluation.margins import calibrate_margins
 from bandsift.evaluation.pooled import Pooled, pool_predictions
 from bandsift.io.table import load_table
-from bandsift.model_selection.cross_validation import cross_validation, quantile_bins
+from bandsift.model_selection.cross_validation import cross_validation
 from bandsift.model_selection.groups import merge_groups
 from bandsift.model_selection.replicates import find_replicates
 from bandsift.model_selection.splits import Role
+from bandsift.model_selection.targets import quantile_bins
 from bandsift.preprocessing import SNV, SavitzkyGolay
 from bandsift.preprocessing.chain import Chain
 from bandsift.regression import PLSR, AutoRegressor

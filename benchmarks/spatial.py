@@ -14,7 +14,7 @@ from scipy.io import loadmat
 from bandsift.classification.ensemble import VotingEnsemble
 from bandsift.classification.multiscale import MultiscaleClassifier
 from bandsift.classification.svm.fixed import SVM
-from bandsift.evaluation.controls import position_only_accuracy
+from bandsift.evaluation.controls import predict_from_position
 from bandsift.features.glrlm import GLRLM
 from bandsift.features.sift import DenseSIFT
 from bandsift.features.spatial import SpatialFeatures
@@ -85,7 +85,9 @@ def score_multiscale(scene: Scene, name: str, splits: list[Split]) -> dict[str, 
         answers = np.array([answers, mapped[scene.truth > 0][test]])
         overall = np.mean(answers == labels[test], axis=1)
         recalls = [mean_recall(answer, labels[test]) for answer in answers]
-        position = position_only_accuracy(around.positions, labels, train, test)
+        position = np.mean(
+            predict_from_position(around.positions, labels, train, test) == labels[test]
+        )
         rows.append([position, *overall, *recalls, seconds])
     position, svm, ours, svm_recall, our_recall, times = np.transpose(rows)
     return {
@@ -111,7 +113,9 @@ def score_ensemble(scene: Scene, name: str, splits: list[Split], quick: bool) ->
         joined = features.transform(spectra, around)
         selector = HybridSelector(**effort, random_state=seed)
         chosen = selector.fit(joined[train], labels[train], groups[train]).transform(joined)
-        position = position_only_accuracy(around.positions, labels, train, test)
+        position = np.mean(
+            predict_from_position(around.positions, labels, train, test) == labels[test]
+        )
         for columns in (spectra, joined, chosen):
             model = VotingEnsemble(random_state=seed)
             model.fit(columns[train], labels[train], groups[train])

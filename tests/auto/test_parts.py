@@ -5,12 +5,12 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 from sklearn.gaussian_process.kernels import Matern
 
-from bandsift.auto.algebra import inverse_factor, invert, matern
 from bandsift.auto.blend import EVENNESS, fit_sharpness, stack
 from bandsift.auto.gaussian_process import fit_gaussian_process
 from bandsift.auto.linear import fit_linear, pose
 from bandsift.auto.samples import Samples
 from bandsift.auto.views import SpectralViews
+from bandsift.kernels.algebra import inverse_factor, invert, matern
 from tests.auto.spectra import mixtures
 
 

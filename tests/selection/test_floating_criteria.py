@@ -6,8 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
 from bandsift.selection.base import Labelled
+from bandsift.selection.floating.cells import cut_cells
 from bandsift.selection.floating.neighbours import SoftNeighbours, _fill_nearest
-from bandsift.selection.floating.ridge import CELL_SIZE, cut_cells, held_out_outputs
+from bandsift.selection.floating.ridge import CELL_SIZE, held_out_outputs
 
 
 def random_data(n_samples, n_groups):

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
-from bandsift.auto.algebra import matern, unit_spread, whitener
 from bandsift.auto.linear import LinearFit, Problem, fit_linear
 from bandsift.auto.member import KernelMember, Variant
+from bandsift.kernels.algebra import matern, unit_spread, whitener
 from bandsift.progress import track
 
 # The variants: whether each has a kernel, and its penalty on the mean squared error.

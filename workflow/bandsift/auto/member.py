@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
-from bandsift.auto.algebra import matern, scaled_distances, whitener
 from bandsift.auto.linear import Problem
+from bandsift.kernels.algebra import matern, scaled_distances, whitener
 from bandsift.methods.state import count, floats, optional
 
 MOST_PROBES = 32

@@ -13,12 +13,6 @@ def predict_from_position(
     return labels[train][nearest]
 
 
-def position_only_accuracy(
-    positions: NDArray, labels: NDArray, train: NDArray[np.bool_], test: NDArray[np.bool_]
-) -> float:
-    return float(np.mean(predict_from_position(positions, labels, train, test) == labels[test]))
-
-
 def guess_rate(values: NDArray, labels: NDArray, train: NDArray, test: NDArray) -> float:
     """The accuracy of giving each test sample the commonest training class of its tray or day.
 

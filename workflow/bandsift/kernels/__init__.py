@@ -1,1 +1,1 @@
-"""Compiled and threaded numerical kernels."""
+"""Numerical building blocks: neighbours, PLS, kernel algebra and threads."""

@@ -121,12 +121,6 @@ def cross_validation(
     return CrossValidation(roles, groups, cautions, bool(within_fields))
 
 
-def quantile_bins(values: NDArray, folds: int) -> NDArray[np.intp]:
-    """Strata for a quantity: up to ten bins of equal counts, each large enough for every fold."""
-    count = int(np.clip(len(values) // folds, 1, 10))
-    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
-
-
 def _roles(
     held: NDArray[np.bool_], kinds: NDArray, needed: int, positions: NDArray | None, gap: int
 ) -> NDArray[np.int8]:

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandsift.errors import InputError
-from bandsift.model_selection.cross_validation import quantile_bins
 
 USUAL_FOLDS = 5
 
@@ -26,6 +25,12 @@ def check_quantity(values: ArrayLike) -> NDArray[np.float64]:
             "nothing to learn."
         )
     return numbers
+
+
+def quantile_bins(values: NDArray, folds: int) -> NDArray[np.intp]:
+    """Strata for a quantity: up to ten bins of equal counts, each large enough for every fold."""
+    count = int(np.clip(len(values) // folds, 1, 10))
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
 
 
 def quantile_strata(values: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
-from bandsift.auto.algebra import matern
 from bandsift.auto.gaussian_process import KERNEL_LENGTH, PREDICTION_SPREAD
+from bandsift.kernels.algebra import matern
 from bandsift.selection.base import Labelled
-from bandsift.selection.floating.ridge import cut_cells
+from bandsift.selection.floating.cells import cut_cells
 from bandsift.selection.floating.search import CachedLosses, Subset, leave_out
 
 # The kernel's variance over the noise's. With 0 the model is linear.

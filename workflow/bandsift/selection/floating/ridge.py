@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from bandsift.kernels.threads import map_threads
 from bandsift.selection.base import Labelled
+from bandsift.selection.floating.cells import cut_cells
 from bandsift.selection.floating.neighbours import SLACK, SoftNeighbours
 from bandsift.selection.floating.search import Subset
 
@@ -72,18 +73,6 @@ class LocalRidge:
             self._losses[key] = sum(map_threads(cell_loss, self._cells)) / len(points)
             self.n_evaluations += 1
         return self._losses[key]
-
-
-def cut_cells(
-    spectra: NDArray[np.float64], rows: NDArray[np.intp], size: int
-) -> list[NDArray[np.intp]]:
-    """Halve `rows` along their first principal axis until each part fits a cell."""
-    if len(rows) <= size:
-        return [rows]
-    centred = spectra[rows] - spectra[rows].mean(axis=0)
-    axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
-    halves = np.array_split(rows[np.argsort(centred @ axis, kind="stable")], 2)
-    return [cell for half in halves for cell in cut_cells(spectra, half, size)]
 
 
 def held_out_outputs(

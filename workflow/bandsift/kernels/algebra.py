@@ -1,4 +1,4 @@
-"""The kernel, and the matrix operations that the solvers share."""
+"""The Matérn kernel, and the matrix operations of the models that are built on it."""
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
