@@ -7,12 +7,11 @@ import numpy as np
 import xarray as xr
 
 from bandsift.classification.deep.synergic import SynergicNetwork
-from bandsift.evaluation.controls import predict_from_position
 from bandsift.kernels.threads import thread_count
 from bandsift.locations import INDIAN_PINES
 from bandsift.model_selection.splits import Role, random_split
 from bandsift.surroundings import Surroundings
-from benchmarks.harness import parse_options, print_table, timed
+from benchmarks.harness import parse_options, position_only_accuracy, print_table, timed
 
 TUNERS = {"AO": "aquila", "ALO": "antlion", "PSO": "pso", "WOA": "whale", "GWO": "gwo"}
 
@@ -55,9 +54,7 @@ def main() -> None:
                 "total s": training_seconds + tuning_seconds + mapping_seconds,
             }
         )
-    control = 100 * np.mean(
-        predict_from_position(around.positions, labels, train, test) == labels[test]
-    )
+    control = 100 * position_only_accuracy(around.positions, labels, train, test)
     rows.append(dict.fromkeys(rows[0], "") | {"model": "position only", "test OA %": control})
     print_table(
         f"Indian Pines, {train.sum():,} random training pixels, {len(trained.loss_curves_)} "

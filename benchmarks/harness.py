@@ -13,6 +13,7 @@ import xarray as xr
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
+from bandsift.evaluation.controls import predict_from_position
 from bandsift.locations import INDIAN_PINES
 
 Result = TypeVar("Result")
@@ -77,3 +78,9 @@ def print_table(title: str, rows: list[dict[str, object]]) -> None:
     for line in lines:
         cells = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in line)
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def position_only_accuracy(
+    positions: np.ndarray, labels: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> float:
+    return float(np.mean(predict_from_position(positions, labels, train, test) == labels[test]))

@@ -14,7 +14,6 @@ from scipy.io import loadmat
 from bandsift.classification.ensemble import VotingEnsemble
 from bandsift.classification.multiscale import MultiscaleClassifier
 from bandsift.classification.svm.fixed import SVM
-from bandsift.evaluation.controls import predict_from_position
 from bandsift.features.glrlm import GLRLM
 from bandsift.features.sift import DenseSIFT
 from bandsift.features.spatial import SpatialFeatures
@@ -25,7 +24,14 @@ from bandsift.model_selection.splits import Role, random_split, set_aside_untrai
 from bandsift.selection.even import EvenSelector
 from bandsift.selection.hybrid import HybridSelector
 from bandsift.surroundings import Surroundings
-from benchmarks.harness import find_file, parse_options, print_table, threads, timed
+from benchmarks.harness import (
+    find_file,
+    parse_options,
+    position_only_accuracy,
+    print_table,
+    threads,
+    timed,
+)
 
 
 class Split(NamedTuple):
@@ -85,9 +91,7 @@ def score_multiscale(scene: Scene, name: str, splits: list[Split]) -> dict[str, 
         answers = np.array([answers, mapped[scene.truth > 0][test]])
         overall = np.mean(answers == labels[test], axis=1)
         recalls = [mean_recall(answer, labels[test]) for answer in answers]
-        position = np.mean(
-            predict_from_position(around.positions, labels, train, test) == labels[test]
-        )
+        position = position_only_accuracy(around.positions, labels, train, test)
         rows.append([position, *overall, *recalls, seconds])
     position, svm, ours, svm_recall, our_recall, times = np.transpose(rows)
     return {
@@ -113,9 +117,7 @@ def score_ensemble(scene: Scene, name: str, splits: list[Split], quick: bool) ->
         joined = features.transform(spectra, around)
         selector = HybridSelector(**effort, random_state=seed)
         chosen = selector.fit(joined[train], labels[train], groups[train]).transform(joined)
-        position = np.mean(
-            predict_from_position(around.positions, labels, train, test) == labels[test]
-        )
+        position = position_only_accuracy(around.positions, labels, train, test)
         for columns in (spectra, joined, chosen):
             model = VotingEnsemble(random_state=seed)
             model.fit(columns[train], labels[train], groups[train])
