@@ -16,8 +16,9 @@ EVENNESS = 10.0
 LEAST_WEIGHT = 0.04
 # The best of many candidates gains a little even on noise, so a gain must overcome these odds.
 ODDS_OF_LUCK = 20
+# Sharpness multiplies class scores before the softmax: it is an inverse temperature.
 SHARPEST = 200.0
-# Where the fit starts, and what stands if no group can be held out.
+# Its first guess, which is kept if no group can be held out.
 USUAL_SHARPNESS = 3.0
 LEAST_PROBABILITY = 1e-9
 
@@ -57,7 +58,7 @@ def choose_blend(
     root = np.sqrt(weights)[:, None]
     errors = ((predictions - scored.targets) * root).reshape(len(results), -1)
     trivial_errors = ((trivial - scored.targets) * root).ravel()
-    # Between the number of groups and that of samples, as the weights assume.
+    # The effective number of samples: as in the weights, a group counts as the root of its size.
     count = np.sqrt(np.bincount(scored.groups)).sum()
     candidates = list(results)
     shares = stack(errors, trivial_errors, count)

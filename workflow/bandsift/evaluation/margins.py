@@ -14,6 +14,8 @@ FEWEST_FOR_TREND = 100
 LEAST_SCALE = 0.25
 # With fewer samples, the quantile is one of the three largest errors, and is often small by luck.
 FEWEST_FOR_QUANTILE_ALONE = 40
+# Fewer groups count as this many, or the margin would be the worst error of thousands of pixels.
+FEWEST_COUNTED = 19
 
 
 class Margins(NamedTuple):
@@ -38,9 +40,8 @@ def calibrate_margins(pooled: Pooled) -> Margins:
     if n_groups >= FEWEST_FOR_TREND and at[1] > at[0] and errors.any():
         line = np.polynomial.Polynomial.fit(predicted.clip(*at), errors / errors.mean(), 1)
         scales = np.maximum(line(at), LEAST_SCALE)
-    # A few large groups would otherwise ask for the worst of thousands of pixels.
     n_samples = len(np.unique(pooled.samples))
-    count = max(n_groups, min(n_samples, 19))
+    count = max(n_groups, min(n_samples, FEWEST_COUNTED))
     level = min(COVERAGE * (count + 1) / count, 1)
     size = np.quantile(errors / np.interp(predicted, at, scales), level, method="inverted_cdf")
     if 1 < n_samples < FEWEST_FOR_QUANTILE_ALONE:

@@ -28,8 +28,8 @@ def regional_stability(selections: NDArray[np.bool_]) -> float:
 
     Regions shrink where many bands are chosen, so that they never fill the spectrum.
     """
-    reach = int(min(SAME_REGION * selections.shape[1], 0.25 / max(selections.mean(), 1e-9)))
-    return stability_index(maximum_filter1d(selections, 2 * reach + 1, axis=1))
+    radius = int(min(SAME_REGION * selections.shape[1], 0.25 / max(selections.mean(), 1e-9)))
+    return stability_index(maximum_filter1d(selections, 2 * radius + 1, axis=1))
 
 
 def share_nearby(channels: NDArray, fits: Sequence[NDArray], span: float) -> NDArray[np.float64]:

@@ -133,10 +133,10 @@ def _orthonormal_rotations(gram: Matrix, norms: Matrix) -> Matrix:
             for other in range(earlier + 1):
                 rotation[other] -= overlap * rotations[earlier, other]
             variance -= overlap**2
-        reach = 0.0
+        score_bound = 0.0
         for other in range(band + 1):
-            reach += abs(rotation[other]) * norms[other]
-        scale = 1 / np.sqrt(variance) if variance > NEGLIGIBLE * reach**2 else 0.0
+            score_bound += abs(rotation[other]) * norms[other]
+        scale = 1 / np.sqrt(variance) if variance > NEGLIGIBLE * score_bound**2 else 0.0
         for other in range(band + 1):
             rotation[other] *= scale
     return rotations

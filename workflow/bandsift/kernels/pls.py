@@ -109,10 +109,11 @@ def find_components(
 
         pull = operator @ rotation if is_gram else (operator @ rotation) @ operator
         variance = rotation @ pull
-        reach = 0.0
+        # The score's length if none of its terms cancelled. Its rounding error scales with this.
+        score_bound = 0.0
         for band in range(n_bands):
-            reach += max(abs(rotation[band]), abs(weights[band])) * norms[band]
-        if variance <= NEGLIGIBLE * reach**2:
+            score_bound += max(abs(rotation[band]), abs(weights[band])) * norms[band]
+        if variance <= NEGLIGIBLE * score_bound**2:
             break
 
         squares[component], found = variance, component + 1

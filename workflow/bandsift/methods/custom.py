@@ -14,7 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bandsift.errors import InputError
 
-USUAL_FOLDS = 5
+# What `cv=None` means to scikit-learn.
+SKLEARN_FOLDS = 5
 
 
 def require_method(estimator: Any, role: str, *any_of: str) -> None:
@@ -79,5 +80,5 @@ def _keep_groups_whole(estimator: Any, y: NDArray, groups: NDArray) -> None:
     is_sklearn = type(estimator).__module__.startswith("sklearn.")
     if is_sklearn and isinstance(folds, int | None) and n_groups < len(groups):
         splitter = GroupKFold if y.dtype.kind == "f" else StratifiedGroupKFold
-        splits = splitter(min(folds or USUAL_FOLDS, n_groups)).split(y, y, groups)
+        splits = splitter(min(folds or SKLEARN_FOLDS, n_groups)).split(y, y, groups)
         estimator.set_params(cv=list(splits))

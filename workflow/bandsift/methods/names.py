@@ -10,7 +10,7 @@ def split_family(folder: str) -> tuple[str, str]:
 
 
 def with_family(name: str, family: str) -> str:
-    return name + (FAMILY_MARK + family) * bool(family)
+    return f"{name}{FAMILY_MARK}{family}" if family else name
 
 
 def point_name(curve: str, count: int) -> str:

@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from bandsift.errors import InputError
 
 Seed = int | np.random.RandomState | None
+FIRST_OF_EACH_CLASS = 10
 
 
 def encode_classes(labels: ArrayLike) -> tuple[NDArray, NDArray[np.intp]]:
@@ -88,8 +89,8 @@ def cap_samples(
     turn = _rank_within((classes * (groups.max() + 1) + groups)[shuffled])
     order = shuffled[np.argsort(turn, kind="stable")]
     rank = _rank_within(classes[order])
-    few = 10
-    priority = np.where(rank < few, rank - few, rank / np.bincount(classes)[classes[order]])
+    share_taken = rank / np.bincount(classes)[classes[order]]
+    priority = np.where(rank < FIRST_OF_EACH_CLASS, rank - FIRST_OF_EACH_CLASS, share_taken)
     return np.sort(order[np.argsort(priority, kind="stable")[:limit]])
 
 

@@ -66,10 +66,10 @@ def kennard_stone(points: NDArray, count: int) -> list[int]:
     def squared_distances(rows: slice) -> NDArray:
         return norms[rows, None] + norms - 2 * points[rows] @ points.T
 
-    reach = [
+    farthest = [
         squared_distances(slice(at, at + 256)).max(axis=1) for at in range(0, len(points), 256)
     ]
-    chosen = [int(np.concatenate(reach).argmax())]
+    chosen = [int(np.concatenate(farthest).argmax())]
     nearest = np.full(len(points), np.inf)
     while len(chosen) < count:
         nearest = np.minimum(nearest, squared_distances(slice(chosen[-1], chosen[-1] + 1))[0])
@@ -98,8 +98,10 @@ def holdout_split(
 
         roles = _split_groups(labels, units, train, take_turns).roles
     else:
-        for value in set(test) - set(names):
-            raise InputError(f"No sample has the value '{value}'. {offer_choices(value, names)}")
+        if absent := [value for value in test if value not in names]:
+            raise InputError(
+                f"No sample has the value '{absent[0]}'. {offer_choices(absent[0], names)}"
+            )
         roles = np.where(np.isin(values, test), Role.TEST, Role.TRAIN).astype(np.int8)
 
     # A fruit measured on both days must not train on one and be tested on the other.

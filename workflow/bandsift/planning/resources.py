@@ -18,8 +18,16 @@ from bandsift.planning.plan import Plan
 TRAYS_A_GROUP = 25
 REPEATS_A_GROUP = 5
 # Memory for each byte of a file that is read whole. Any other cube is read in blocks.
-UNPACKING = {"other": 10, "mat": 4, "polygons": 10, "image": 4, ".xlsx": 50, ".npz": 6, ".gz": 6}
-UNPACKING["instrument"] = 6
+UNPACKING = {
+    "other": 10,
+    "mat": 4,
+    "polygons": 10,
+    "image": 4,
+    ".xlsx": 50,
+    ".npz": 6,
+    ".gz": 6,
+    "instrument": 6,
+}
 BLOCKS_MB = 1000
 # A public scene is not there to be measured until it has been downloaded.
 PUBLIC_SCENE_MB = 2000
@@ -76,16 +84,10 @@ class ResourceRequest:
 
     def threads(self) -> int:
         """Threads on a cluster, for the rules that can use several."""
+        if self._needs is NEEDS["quick"]:
+            return 1
         megabytes = max(self._stored_mb, _megabytes(self._files) / 10)
-        return (
-            1
-            if self._needs is NEEDS["quick"]
-            else 2
-            if megabytes < 2
-            else 4
-            if megabytes < 20
-            else 8
-        )
+        return 2 if megabytes < 2 else 4 if megabytes < 20 else 8
 
     def memory_mb(self, attempt: int) -> int:
         memory = self._needs.memory + self._needs.memory_per_mb * self._stored_mb

@@ -53,6 +53,7 @@ class Runner:
         self._workflow, self._rules = workflow, rules
         self._jobs: dict[tuple, tuple[Job, set[str]]] = {}
         self._written: set[Path] = set()
+        # Whether planning ended in an error. If so, no outcome is printed at exit.
         self._is_refused = False
         # On a full disk, each line that Snakemake's log refuses would print a traceback.
         logging.raiseExceptions = False
@@ -189,7 +190,7 @@ class Runner:
             rule, module = stage.rpartition(".")[2], f"bandsift.stages.{stage}"
             files = getattr(self._rules, rule)
             outputs = {name: Path(file.format(**names)) for name, file in files.output.items()}
-            self._is_refused = True
+            self._is_refused = True  # It stays so if the next lines exit.
             with exit_on_input_error():
                 recipe = Recipes(self.plan).of(rule, names)
                 code = hash_code((module, *recipe.modules))

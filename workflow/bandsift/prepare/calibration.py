@@ -49,6 +49,7 @@ def calibrate(
     """
     if raw.dims != ("y", "x", "band"):
         raw = raw.transpose("y", "x", "band")
+    # The white, the dark under the scan, and the dark under the white.
     lit = read_reference(white, "white", raw)
     unlit = no_dark(lit) if dark is None else read_reference(dark, "dark", raw)
     under = unlit if white_dark is None else read_reference(white_dark, "white's dark", raw)

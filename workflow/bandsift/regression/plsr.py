@@ -78,9 +78,8 @@ class PLSR(Regressor):
             groups = encode_groups(groups, len(values))
             folds = assign_folds(quantile_strata(values), groups, self.cv, self.random_state)
             most = min(self.max_components, len(values) - 1, spectra.shape[1])
-            errors = LinearValidation(spectra, values[:, None], rows_by_fold(folds)).pls_errors(
-                most
-            )
+            validation = LinearValidation(spectra, values[:, None], rows_by_fold(folds))
+            errors = validation.pls_errors(most)
             n_components, self.rmsecv_ = int(errors.argmin()) + 1, np.sqrt(errors / len(values))
 
         model = PLS(spectra, values[:, None]).fit(n_components)

@@ -15,7 +15,7 @@ from bandsift.methods.declaration import CLASSIFICATION, REGRESSION, Method, Rec
 from bandsift.methods.settings import Count, Positive, SampleCap, ascending, at_least
 from bandsift.model_selection.folds import Seed
 from bandsift.selection.base import Supervised, Task
-from bandsift.selection.floating.criteria import ModelFamily, criterion_for, votes
+from bandsift.selection.floating.criteria import ModelFamily, criterion_for, uses_neighbours
 from bandsift.selection.floating.search import FloatingSearch
 from bandsift.selection.passbands import ROUNDING, Passbands, SourceBands, lies_within
 from bandsift.selection.sensor import RECORDS, Channels, PassbandSelector, list_centres, simulate
@@ -56,6 +56,8 @@ class FilterSelector(Supervised, PassbandSelector):
         The kind of model that will use the channels.
     max_samples : int or None
         The search sees at most this many samples, spread over the classes and groups.
+    band_numbers : array of shape (bands,), optional
+        Without `wavelengths`, the positions of the bands, in place of their columns.
     random_state : int, RandomState or None
         Draws those samples. None stands for 0.
     task : {"auto", "classification", "regression"}
@@ -118,13 +120,13 @@ class FilterSelector(Supervised, PassbandSelector):
             raise ValueError("`include` lists more channels than n_bands allows.")
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Search spectra `(n, bands)`. Samples of one group never vouch for each other."""
+        """Search spectra `(n, bands)`. Groups stay whole wherever samples are held out."""
         random = check_random_state(self.random_state or 0)
         data = self._check_training_data(X, y, groups).subsample(self.max_samples, random)
         data, source = data.shuffled(random), self._source_bands()
         least, greatest, spacing = self._limits(source)
         required = self._required(source, least)
-        most = MOST_FOR_A_VOTE if votes(self.model, data) else MOST_CANDIDATES
+        most = MOST_FOR_A_VOTE if uses_neighbours(self.model, data) else MOST_CANDIDATES
         offered = self._offered(source, least, greatest, most)
         offered = offered.take(offered.weights @ varying_bands(data.spectra) > 0.5)
         candidates = Passbands.join([required, offered])
@@ -166,13 +168,13 @@ class FilterSelector(Supervised, PassbandSelector):
         return least, self.max_width or max(widest, least, source.widths.max()), spacing
 
     def _required(self, source: SourceBands, least: float) -> Passbands:
+        """The channels of `include`. One without a width is as narrow as allowed."""
         given = [own if np.ndim(own) else (own, np.nan) for own in self.include or ()]
         centres, widths = np.array(given, dtype=np.float64).reshape(-1, 2).T
         finest = source.widths_at(centres)
         widths = np.where(np.isnan(widths), np.maximum(least, finest), widths)
-        if len(
-            bad := centres[~(source.covers(centres, widths) & source.resolves(centres, widths))]
-        ):
+        bad = centres[~(source.covers(centres, widths) & source.resolves(centres, widths))]
+        if len(bad):
             raise InputError(
                 f"`include`: the data cannot show the channels at {list_centres(bad)}. They lie "
                 "outside the measured wavelengths, or are narrower than the bands there."
@@ -180,6 +182,8 @@ class FilterSelector(Supervised, PassbandSelector):
         return source.gaussians(centres, widths)
 
     def _offered(self, source: SourceBands, least: float, greatest: float, most: int) -> Passbands:
+        """The catalogue's channels, or else single bands and Gaussians whose widths double."""
+
         def allowed(centres: NDArray, widths: NDArray) -> NDArray[np.bool_]:
             fits = (widths >= least - ROUNDING) & (widths <= greatest + ROUNDING)
             fits &= source.resolves(centres, widths)

@@ -59,6 +59,8 @@ class FixedSensor(PassbandSelector):
         In nm. Without them, centres and widths count columns from 0, and presets are refused.
     fwhm : float or array of shape (bands,), optional
         The widths of the data's own bands.
+    band_numbers : array of shape (bands,), optional
+        Without `wavelengths`, the positions of the bands, in place of their columns.
 
     Attributes
     ----------

@@ -39,8 +39,8 @@ def specify(
     measured = spectra @ channels.weights.T
     whole = loss(measured)
 
-    def reach(channel: int, direction: int) -> float:
-        one, reached, trial = channels.take([channel]), 0.0, measured.copy()
+    def largest_move(channel: int, direction: int) -> float:
+        one, tolerated, trial = channels.take([channel]), 0.0, measured.copy()
         step = max(one.widths[0], np.ptp(source.positions) / 60)
         for offset in direction * step * np.array(MOVES):
             if not source.covers(one.centres + offset, one.widths)[0]:
@@ -48,12 +48,12 @@ def specify(
             trial[:, channel] = spectra @ source.moved(one.weights, np.array([offset]))[0]
             if loss(trial) - whole > allowed:
                 break
-            reached = offset
-        return reached
+            tolerated = offset
+        return tolerated
 
     places = range(len(channels.centres))
     costs = np.array([loss(np.delete(measured, place, axis=1)) - whole for place in places])
-    down, up = ([reach(place, direction) for place in places] for direction in (-1, 1))
+    down, up = ([largest_move(place, direction) for place in places] for direction in (-1, 1))
     costs = np.expm1(costs) if metric == "rmse" else costs
     return Specification(channels.centres + down, channels.centres + up, costs)
 

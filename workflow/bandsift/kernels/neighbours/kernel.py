@@ -212,7 +212,7 @@ def _four_distances(
 
 
 @_inner
-def _reach(kth: Lanes, points: Floats, tile: int) -> Lanes:
+def _search_radius(kth: Lanes, points: Floats, tile: int) -> Lanes:
     """The computed distance below which all k true neighbours lie, given the k-th so far.
 
     With b bands, a query q and a true distance D, the k-th's rounding error and that of any one
@@ -234,9 +234,9 @@ def _measure(
     work: _Work,
     start: int,
     stop: int,
-    reach: Lanes,
+    radius: Lanes,
 ) -> tuple[int, Lanes]:
-    """Find the distances of `queue[start:stop]` in whole fours. Give the next start and reach."""
+    """Find the distances of `queue[start:stop]` in whole fours. Give the next start and radius."""
     queue, distances, nearest = work.queue, work.distances, work.nearest
     while start + 4 <= stop:
         four = queue[start], queue[start + 1], queue[start + 2], queue[start + 3]
@@ -245,7 +245,7 @@ def _measure(
         _store(distances, (start + 1) * LANES, b)
         _store(distances, (start + 2) * LANES, c)
         _store(distances, (start + 3) * LANES, d)
-        if _lanes_below(_least(_least(a, b), _least(c, d)), reach):
+        if _lanes_below(_least(_least(a, b), _least(c, d)), radius):
             for rank in range(len(nearest)):
                 held = _load(nearest, rank * LANES)
                 held, a = _least(held, a), _most(held, a)
@@ -253,28 +253,28 @@ def _measure(
                 held, c = _least(held, c), _most(held, c)
                 held, d = _least(held, d), _most(held, d)
                 _store(nearest, rank * LANES, held)
-            reach = _reach(_load(nearest, nearest.size - LANES), own, tile)
+            radius = _search_radius(_load(nearest, nearest.size - LANES), own, tile)
         start += 4
-    return start, reach
+    return start, radius
 
 
 @_inner
 def _search_tile(
     samples: Tiles, queries: Tiles, guesses: Indices, tile: int, home: int, prune: bool, work: _Work
 ) -> tuple[int, Lanes]:
-    """Measure every possible neighbour of a tile. Give their count and the final reach."""
+    """Measure every possible neighbour of a tile. Give their count and the final radius."""
     points, sketch, boxes, groups = samples.points, samples.sketch, samples.boxes, samples.groups
     own, own_sketch = queries.points, queries.sketch
     queue, queued_by, nearest = work.queue, work.queued_by, work.nearest
     n_samples, k = len(samples.rows), len(nearest)
     group = _load(queries.groups, tile * LANES)
-    reach = _fill(np.float32(np.inf))
+    radius = _fill(np.float32(np.inf))
     for rank in range(k):
-        _store(nearest, rank * LANES, reach)
+        _store(nearest, rank * LANES, radius)
 
     count = done = np.intp(0)
     if prune:
-        # Guesses go first: good ones shrink the reach almost to its final size.
+        # Guesses go first: good ones shrink the radius almost to its final size.
         for query in range(tile * LANES, min((tile + 1) * LANES, len(guesses))):
             for rank in range(k):
                 queue[count] = guess = guesses[query, rank]
@@ -282,18 +282,18 @@ def _search_tile(
                 queued_by[guess] = tile
         for step in range(len(boxes)):
             if step == 0 or count - done >= BATCH:
-                done, reach = _measure(own, tile, group, points, groups, work, done, count, reach)
+                done, radius = _measure(own, tile, group, points, groups, work, done, count, radius)
             # Outwards from the samples' `home` tile, to either side in turn.
             other = home + (-(step + 1) // 2 if step % 2 else step // 2)
             other += len(boxes) * ((other < 0) - (other >= len(boxes)))
-            if not _lanes_below(_box_distance(own_sketch, boxes, tile, other), reach):
+            if not _lanes_below(_box_distance(own_sketch, boxes, tile, other), radius):
                 continue
             for first in range(other * LANES, (other + 1) * LANES, 4):
                 four = first, first + 1, first + 2, first + 3
                 bounds = _four_distances(own_sketch, tile, group, sketch, groups, four, SKETCH_AXES)
                 for offset in range(4):
                     queue[count] = sample = first + offset
-                    is_close = _lanes_below(bounds[offset], reach) != 0
+                    is_close = _lanes_below(bounds[offset], radius) != 0
                     count += is_close & (queued_by[np.uintp(sample)] != tile)
     else:
         count = np.intp(n_samples)
@@ -302,7 +302,7 @@ def _search_tile(
 
     # The padding sample fills up the last four.
     queue[count] = queue[count + 1] = queue[count + 2] = n_samples
-    return _measure(own, tile, group, points, groups, work, done, count + 3, reach)
+    return _measure(own, tile, group, points, groups, work, done, count + 3, radius)
 
 
 @_shared
@@ -324,11 +324,11 @@ def _find_voters(
     queue, _, distances, _, voters, n_voters = work
     # On noise the sketch rules out too little to pay its way, so it is only tried now and then.
     prune = misses < 2 or misses % 16 == 0
-    count, reach = _search_tile(samples, queries, guesses, tile, home, prune, work)
+    count, radius = _search_tile(samples, queries, guesses, tile, home, prune, work)
     for lane in range(LANES):
         n_voters[lane] = 0
     for row in range(count):
-        within = _lanes_below(_load(distances, row * LANES), reach)
+        within = _lanes_below(_load(distances, row * LANES), radius)
         while within:
             lane = _first_lane(within)
             within &= within - 1

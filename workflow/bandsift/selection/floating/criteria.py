@@ -17,7 +17,7 @@ from bandsift.selection.floating.search import Criterion
 
 ModelFamily = Annotated[str, one_of(FAMILIES)]
 
-VOTES: dict[str, Callable[[Labelled], Criterion]] = {
+NEIGHBOUR_CRITERIA: dict[str, Callable[[Labelled], Criterion]] = {
     "auto": WhitenedNeighbours,
     "knn": SoftNeighbours,
     "svm": LocalRidge,
@@ -26,12 +26,13 @@ VOTES: dict[str, Callable[[Labelled], Criterion]] = {
 FEWEST_FOR_NEIGHBOURS = 600
 # How much of the ridge penalty that suits all bands is kept for a few.
 NOISE_SHARE = 0.05
+# That penalty is estimated from at most this many samples.
 MOST_FOR_NOISE = 1000
 # A kernel would reward channels that recognise a specimen, so it needs independent samples.
 LEAST_INDEPENDENT_SHARE = 0.8
 
 
-def votes(family: str, data: Labelled) -> bool:
+def uses_neighbours(family: str, data: Labelled) -> bool:
     """Whether the criterion compares neighbours, which is slower for each candidate."""
     is_large = len(data.classes) >= FEWEST_FOR_NEIGHBOURS
     return data.values is None and (family in ("knn", "svm") or (family == "auto" and is_large))
@@ -46,9 +47,10 @@ def criterion_for(family: str, data: Labelled, response: NDArray) -> Criterion:
     channels = data.spectra[:, response] if is_subset else data.spectra @ response.T
     scaler = StandardScaler().set_output(transform="default")
     candidates = Labelled(scaler.fit_transform(channels), data.classes, data.groups, data.values)
-    if votes(family, data):
-        return VOTES[family](candidates)
+    if uses_neighbours(family, data):
+        return NEIGHBOUR_CRITERIA[family](candidates)
     noise = NOISE_SHARE * band_noise(data.spectra[:MOST_FOR_NOISE], data.targets[:MOST_FOR_NOISE])
+    # A wide channel averages the noise of its bands, and keeps this share of the variance.
     passed = 1 if is_subset else np.square(response).sum(axis=1)
     independent = data.groups.max() + 1 >= LEAST_INDEPENDENT_SHARE * len(data.groups)
     curved = family != "linear" and independent and data.values is not None

@@ -65,7 +65,7 @@ class Evidence(CachedLosses):
             self._freeze(subset)
 
     def screen(self, subset: Subset, without: int | None = None) -> Matrix:
-        """Less the gain of adding each candidate as a linear term, under the last tuned kernel."""
+        """Minus the gain of adding each candidate as a linear term, under the last tuned kernel."""
         kept = list(leave_out(subset, without))
         spectra, products, squares = self._frozen_spectra, self._products, self._squares
         unexplained = self._frozen_codes.T @ self._frozen_codes + self._floor
@@ -79,6 +79,7 @@ class Evidence(CachedLosses):
         return -(products @ np.linalg.inv(unexplained) * products).sum(axis=1) / squares
 
     def _freeze(self, subset: Subset) -> None:
+        """Take this subset's kernel out of every candidate and the targets, for `screen`."""
         both = np.hstack([self._spectra, self._codes])
         if self._step:
             both, occam = self._decorrelate(subset, self._step, both)
@@ -88,6 +89,7 @@ class Evidence(CachedLosses):
         self._squares = np.square(self._frozen_spectra).sum(axis=0) + self._ridge
 
     def _loss(self, subset: Subset, step: int | None = None) -> float:
+        """`step` is an index into `AMPLITUDES`; by default the tuned one."""
         step = self._step if step is None else step
         channels, codes, occam = self._spectra[:, subset], self._codes, 0.0
         factor = self._factor(subset, channels)

@@ -20,7 +20,7 @@ LEAST_BANDWIDTH = 1e-4
 SLACK = 0.1
 # Fixed, so that sums are taken in the same order at any thread count.
 ROWS_PER_TASK = 512
-# A screen only proposes, so it looks at no more than this many tasks' rows.
+# A screen only makes a shortlist, so it looks at no more than this many tasks' rows.
 SCREENED_TASKS = 2
 # Shares of the total variance, added within classes: classes that separate well would otherwise
 # shrink to points, and copies of a band would divide by zero.

@@ -11,9 +11,12 @@ from bandsift.progress import track
 
 Subset = tuple[int, ...]
 
+# Beyond the criterion's `rivals`, this many more candidates are evaluated for each addition.
 EXTRA_NEWCOMERS = 2
+# The members that may be replaced after each addition, and after the last.
 REVISITS, FINAL_REVISITS = 5, 16
-# A small subset easily sticks at a poor choice, so it is also approached from one of this size.
+# A small subset easily sticks at a poor choice, so it is also approached from one of this size,
+# or from one that is `OVERSHOOT` larger than was asked for, if that is smaller.
 DESCENT_FROM = 8
 OVERSHOOT = 3
 
@@ -61,7 +64,7 @@ class CachedLosses(ABC):
 
 
 class FloatingSearch:
-    """Screens only propose; the loss decides.
+    """A cheap screen shortlists candidates, and the full loss chooses among them.
 
     Candidates wait in a queue to be revisited, a few at each size, so the number of evaluations
     grows linearly with the size.

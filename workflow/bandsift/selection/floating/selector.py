@@ -97,7 +97,7 @@ class FloatingSelector(SupervisedSelector):
         self.task = task
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Search spectra `(n, bands)`. No sample is ever judged by samples of its own group."""
+        """Search spectra `(n, bands)`. Groups stay whole wherever samples are held out."""
         data = self._check_training_data(X, y, groups)
         n_bands = min(self.n_bands, self.n_features_in_)
         if n_bands < self.n_bands:
