@@ -11,10 +11,7 @@ from bandsift.errors import InputError
 from bandsift.kernels.neighbours.index import NeighbourIndex
 from bandsift.methods.declaration import CLASSIFICATION, Method
 from bandsift.methods.settings import Count
-from bandsift.methods.state import (
-    floats,
-    indices,
-)
+from bandsift.methods.state import floats, indices
 
 
 class KNN(StandardisedClassifier):

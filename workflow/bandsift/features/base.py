@@ -10,9 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bandsift.errors import InputError
-from bandsift.methods.settings import (
-    check_settings,
-)
+from bandsift.methods.settings import check_settings
 from bandsift.methods.state import count
 from bandsift.surroundings import Surroundings, Tile
 

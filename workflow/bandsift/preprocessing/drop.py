@@ -8,14 +8,8 @@ from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field
 
 from bandsift.errors import InputError
-from bandsift.methods.declaration import (
-    EVERY_TASK,
-    Method,
-)
-from bandsift.methods.settings import (
-    ascending,
-    in_config,
-)
+from bandsift.methods.declaration import EVERY_TASK, Method
+from bandsift.methods.settings import ascending, in_config
 from bandsift.preprocessing.axis import Axis
 from bandsift.preprocessing.base import Mask, Spectra, Step
 

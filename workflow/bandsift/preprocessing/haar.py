@@ -7,10 +7,7 @@ import pywt
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from bandsift.methods.declaration import (
-    EVERY_TASK,
-    Method,
-)
+from bandsift.methods.declaration import EVERY_TASK, Method
 from bandsift.preprocessing.axis import Axis
 from bandsift.preprocessing.base import Mask, Spectra, Step
 

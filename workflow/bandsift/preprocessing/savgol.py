@@ -9,15 +9,8 @@ from pydantic import NonNegativeInt
 from scipy.sparse import csr_array
 
 from bandsift.errors import InputError
-from bandsift.methods.declaration import (
-    EVERY_TASK,
-    Method,
-)
-from bandsift.methods.settings import (
-    Count,
-    at_least,
-    in_config,
-)
+from bandsift.methods.declaration import EVERY_TASK, Method
+from bandsift.methods.settings import Count, at_least, in_config
 from bandsift.methods.state import floats, indices
 from bandsift.preprocessing.axis import Axis
 from bandsift.preprocessing.base import Mask, Spectra, Step

@@ -6,14 +6,8 @@ import numpy as np
 import pywt
 from numpy.typing import ArrayLike
 
-from bandsift.methods.declaration import (
-    EVERY_TASK,
-    Method,
-)
-from bandsift.methods.settings import (
-    Count,
-    one_of,
-)
+from bandsift.methods.declaration import EVERY_TASK, Method
+from bandsift.methods.settings import Count, one_of
 from bandsift.preprocessing.axis import Axis
 from bandsift.preprocessing.base import Mask, Spectra, Step
 

@@ -7,11 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bandsift.kernels.linear_validation import LinearValidation
 from bandsift.kernels.pls import PLS
-from bandsift.kernels.pls_diagnostics import (
-    PLS_RECORDS,
-    importance_in_projection,
-    sample_distances,
-)
+from bandsift.kernels.pls_diagnostics import PLS_RECORDS, importance_in_projection, sample_distances
 from bandsift.methods.declaration import REGRESSION, Method, Record
 from bandsift.methods.settings import Count, Folds
 from bandsift.methods.state import floats

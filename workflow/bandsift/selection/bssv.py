@@ -9,15 +9,8 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
 from bandsift.errors import InputError
-from bandsift.methods.declaration import (
-    EVERY_TASK,
-    Method,
-)
-from bandsift.methods.settings import (
-    Count,
-    check_settings,
-    one_of,
-)
+from bandsift.methods.declaration import EVERY_TASK, Method
+from bandsift.methods.settings import Count, check_settings, one_of
 from bandsift.selection.base import BandSelector
 from bandsift.selection.varying import varying_bands
 

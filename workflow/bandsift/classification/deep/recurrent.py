@@ -11,10 +11,7 @@ from bandsift.classification.deep.base import (
     declare_network,
 )
 from bandsift.classification.deep.design import Design
-from bandsift.methods.settings import (
-    Count,
-    Population,
-)
+from bandsift.methods.settings import Count, Population
 from bandsift.model_selection.folds import Seed
 
 
