@@ -59,5 +59,5 @@ def with_points(results: Iterable[xr.Dataset]) -> list[xr.Dataset]:
     return [
         point
         for result in results
-        for point in (unstack(result).values() if COUNT in result.dims else [result])
+        for point in (unstack(result).values() if "point_lengths" in result.attrs else [result])
     ]

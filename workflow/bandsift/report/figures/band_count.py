@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from bandsift.evaluation.comparison import PIPELINE
 from bandsift.report.figures.methods import Look, MethodKey
@@ -45,14 +45,22 @@ def draw_curves(splits: Mapping[str, CountPanel], key: MethodKey) -> Figure:
         low, high = axes.get_ylim()
         if low < metric.scale * control < high:
             others[metric.control] = axes.axhline(metric.scale * control, **CONTROL)
-        axes.set(title=f"Split: {shorten(split)}", ylabel=metric.heading, xscale="log")
-        axes.set_xticks(COUNTS, list(map(str, COUNTS)))
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.set(xlim=(counts.min() / 1.25, counts.max() * 1.25), xlabel="Channels to measure")
+        axes.set(title=f"Split: {shorten(split)}", ylabel=metric.heading)
+        _count_axis(axes, counts.min(), counts.max())
         axes.set_ylim(bottom=None if metric.is_share else 0)
     pipelines = pd.concat(panel.table for panel in splits.values())[PIPELINE]
     key.explain(figure, pipelines.to_numpy().tolist(), others)
     return figure
+
+
+def _count_axis(axes: Axes, fewest: float, most: float) -> None:
+    if most > 4 * fewest:
+        axes.set_xscale("log")
+        axes.set_xticks(COUNTS, list(map(str, COUNTS)))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlim=(fewest / 1.25, most * 1.25), xlabel="Channels to measure")
 
 
 def _draw_series(axes: Axes, rows: pd.DataFrame, look: Look) -> None:

@@ -72,7 +72,8 @@ def _outliers(findings: Findings) -> Iterator[Block]:
         "outliers",
         draw_outliers(findings.samples, first, findings.key),
         f"Training samples of the split {first.attrs['split']}, repeat {first.attrs['repeat']}."
-        + " A class without dots was too small to judge." * bool(findings.classes),
+        + " A class without dots does not train, or was too small to judge."
+        * bool(findings.classes),
     )
     if findings.classes:
         yield _outliers_by_class(findings)
