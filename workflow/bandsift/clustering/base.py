@@ -101,9 +101,9 @@ class Clustering(ClusterMixin, BaseEstimator, ABC):
             Sample(features[used]), classes[used], random
         )
 
-        sizes = np.bincount(_assign(features, centres)[0], minlength=len(centres))
+        sizes = np.bincount(assign(features, centres)[0], minlength=len(centres))
         self.centres_ = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
-        self.labels_ = _assign(features, self.centres_)[0]
+        self.labels_ = assign(features, self.centres_)[0]
         self.n_clusters_ = len(self.centres_)
         self.classes_ = np.arange(self.n_clusters_)
         self.score_ = float(self.history_[-1])
@@ -122,7 +122,7 @@ class Clustering(ClusterMixin, BaseEstimator, ABC):
         """Each sample's cluster, and a confidence: 1 at its centre, 0 halfway to the next."""
         check_is_fitted(self)
         spectra = validate_data(self, X, dtype=np.float64, reset=False)
-        return _assign(self.space_.transform(spectra, surroundings), self.centres_)
+        return assign(self.space_.transform(spectra, surroundings), self.centres_)
 
     def predict(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray[np.intp]:
         return self.classify(X, surroundings)[0]
@@ -148,9 +148,15 @@ def _draw_sample(labelled: NDArray, limit: int, random: np.random.RandomState) -
     return np.sort(order[np.argsort(~favoured, kind="stable")[:limit]])
 
 
-def _assign(features: Floats, centres: Floats) -> tuple[NDArray[np.intp], Floats]:
+def assign(
+    features: Floats, centres: Floats, clusters: NDArray[np.intp] | None = None
+) -> tuple[NDArray[np.intp], Floats]:
+    """The nearest centre's cluster, and 1 − d₁/d₂, with d₂ the distance to any other cluster.
+
+    Without `clusters`, each centre is one.
+    """
+    clusters = np.arange(len(centres)) if clusters is None else clusters
     distances = cdist(features, centres)
-    rows, nearest = np.arange(len(features)), distances.argmin(axis=1)
-    least = distances[rows, nearest]
-    distances[rows, nearest] = np.inf
-    return nearest, 1 - least / distances.min(axis=1)
+    found, least = clusters[distances.argmin(axis=1)], distances.min(axis=1)
+    distances[found[:, None] == clusters] = np.inf
+    return found, 1 - least / distances.min(axis=1)

@@ -13,6 +13,7 @@ from bandsift.errors import InputError
 from bandsift.features.base import LARGEST_RADIUS, scene_for
 from bandsift.features.mnf import MNF
 from bandsift.features.smoothing import mean_within_edges
+from bandsift.methods.settings import Count
 from bandsift.methods.state import floats
 from bandsift.surroundings import Surroundings, Tile
 
@@ -26,19 +27,25 @@ class ClusterSpace(BaseEstimator):
 
     stored_state = {"mean_": floats("bands"), "components_": floats("features", "bands")}
 
-    def __init__(self, radius: Annotated[int, Field(ge=0, le=LARGEST_RADIUS)] = 0) -> None:
+    def __init__(
+        self,
+        radius: Annotated[int, Field(ge=0, le=LARGEST_RADIUS)] = 0,
+        n_components: Count = N_FEATURES,
+    ) -> None:
         self.radius = radius
+        self.n_components = n_components
 
     def fit(self, spectra: NDArray[np.float64], surroundings: Surroundings | None = None) -> Self:
         if not np.ptp(spectra, axis=0).any():
             raise InputError(f"All {len(spectra)} spectra are the same, so there are no clusters.")
         self.needs_surroundings_ = surroundings is not None and self.radius > 0
         if self.needs_surroundings_:
-            mnf = MNF(N_FEATURES).fit(spectra, surroundings=surroundings)
+            mnf = MNF(self.n_components).fit(spectra, surroundings=surroundings)
             self.mean_, self.components_ = mnf.mean_, mnf.components_
         else:
             self.mean_ = spectra.mean(axis=0)
-            pca = PCA(min(N_FEATURES, *spectra.shape), random_state=0).fit(spectra - self.mean_)
+            pca = PCA(min(self.n_components, *spectra.shape), random_state=0)
+            pca.fit(spectra - self.mean_)
             self.components_ = pca.components_ / np.sqrt(pca.explained_variance_[0])
         return self
 

@@ -1,0 +1,101 @@
+"""Gaussian mixtures whose clusters share a covariance, fitted many at a time at every count."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+FIRST_STEPS, STEPS_AFTER_MERGE = 6, 2
+# As a share of a feature's variance. It keeps the covariance of repeated rows invertible.
+RIDGE = 1e-4
+
+
+class Mixture(NamedTuple):
+    """One mixture's partitions of a pool of samples. Row k − 1 has at most k clusters."""
+
+    labels: NDArray[np.int8]  # (counts, samples)
+    likelihoods: Floats  # (counts,): the mean log-likelihood of a sample with its cluster
+    features: Floats  # (samples, features)
+    n_fitted: int
+
+    def best_count(self, most_evidence: float = np.inf) -> int:
+        """By the integrated completed likelihood (Biernacki et al. 2000).
+
+        With enough samples any departure from a Gaussian earns a cluster, so they count as no
+        more than `most_evidence`.
+        """
+        n = min(self.n_fitted, most_evidence)
+        price = (self.features.shape[1] + 1) / 2 * np.log(n) / n
+        return 1 + int(np.argmax(self.likelihoods - price * np.arange(len(self.likelihoods))))
+
+
+def fit_mixtures(
+    features: Floats, rows: NDArray, most: int, shrinkage: float, random: np.random.RandomState
+) -> list[Mixture]:
+    """A mixture for each of `rows` `(mixtures, n)`, merged step by step from `most` clusters to 1.
+
+    `shrinkage` times the features' mean variance is added to the clusters' variance in every
+    direction. At 0 the features' scales play no part, and a faint direction counts like any other.
+    """
+    scales = features.std(axis=0)
+    pool = (features - features.mean(axis=0)) / scales
+    ridge = np.diag(RIDGE + shrinkage * np.mean(scales**2) / scales**2)
+    (n_mixtures, n), each, points = rows.shape, np.arange(len(rows)), pool[rows]
+    columns = points.transpose(0, 2, 1).copy()
+    total = columns @ points / n + ridge
+    # Starts range from the features' own scales to equal ones.
+    shares = _start(points * scales ** random.random((n_mixtures, 1, 1)), most, random)
+    labels = np.zeros((n_mixtures, most, len(pool)), dtype=np.int8)
+    likelihoods = np.zeros((n_mixtures, most))
+
+    for count in range(most, 0, -1):
+        for _ in range(FIRST_STEPS if count == most else STEPS_AFTER_MERGE):
+            sums, weights = shares @ points / n, shares.mean(axis=2, keepdims=True) + 1e-12
+            means = sums / weights
+            precision = np.linalg.inv(total - sums.transpose(0, 2, 1) @ means)
+            slopes = means @ precision
+            offsets = np.log(weights) - (slopes * means).sum(axis=2, keepdims=True) / 2
+            scores = slopes @ columns + offsets
+            best = scores.max(axis=1, keepdims=True)
+            shares = np.exp(np.maximum(scores - best, -30))
+            shares /= shares.sum(axis=1, keepdims=True)
+        constant = np.linalg.slogdet(precision)[1] - (precision * total).sum(axis=(1, 2))
+        likelihoods[:, count - 1] = best.mean(axis=(1, 2)) + constant / 2
+        labels[:, count - 1] = (pool @ slopes.transpose(0, 2, 1) + offsets[:, None, :, 0]).argmax(2)
+
+        kept, merged = _cheapest_merge(slopes @ means.transpose(0, 2, 1), weights)
+        shares[each, kept] += shares[each, merged]
+        shares[each, merged] = shares[:, -1]
+        shares = shares[:, :-1]
+    return [Mixture(*found, pool, n) for found in zip(labels, likelihoods, strict=True)]
+
+
+def _start(points: Floats, count: int, random: np.random.RandomState) -> Floats:
+    """Memberships `(mixtures, count, n)` of the nearest of `count` k-means++ seeds."""
+    each, squares = np.arange(len(points)), (points**2).sum(axis=2)
+    least, nearest = np.full(squares.shape, np.inf), np.zeros(squares.shape, dtype=np.intp)
+    seeds = random.randint(points.shape[1], size=len(points))
+    for cluster in range(count):
+        products = (points @ points[each, seeds][..., None])[..., 0]
+        distances = np.maximum(squares + squares[each, seeds][:, None] - 2 * products, 0)
+        nearest[distances < least] = cluster
+        least = np.minimum(least, distances)
+        running = least.cumsum(axis=1)
+        seeds = (running < random.random((len(points), 1)) * running[:, -1:]).sum(axis=1)
+    return (nearest[:, None] == np.arange(count)[:, None]).astype(np.float64)
+
+
+def _cheapest_merge(products: Floats, weights: Floats) -> tuple[NDArray, NDArray]:
+    """Each mixture's pair i < j whose union loses the least likelihood.
+
+    `products` are those of the whitened means. A merge adds a term of rank one to the covariance.
+    """
+    count = products.shape[1]
+    squares = np.diagonal(products, axis1=1, axis2=2)
+    apart = np.maximum(squares[:, None] + squares[..., None] - 2 * products, 0)
+    a, b = weights, weights.transpose(0, 2, 1)
+    loss = np.log1p(apart * a * b / (a + b)) / 2 + a * np.log(a / (a + b)) + b * np.log(b / (a + b))
+    loss[:, np.tri(count, dtype=bool)] = np.inf
+    return np.divmod(loss.reshape(len(loss), -1).argmin(axis=1), count)
