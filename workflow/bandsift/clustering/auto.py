@@ -10,7 +10,6 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bandsift.clustering.base import (
-    DEFAULT_RADIUS,
     MOST_CLUSTERS,
     RECORDS,
     ClusterCount,
@@ -35,14 +34,16 @@ class Recipe(NamedTuple):
     n_mixtures: int
     n_components: tuple[int, ...]
     shrinkage: float
-    most_evidence: float
-    tolerance: float  # The coarsest level within this share of the best support is chosen.
+    most_evidence: float = np.inf
+    least_gain: float = 0
+    # A coarser level is preferred if it loses this share of what the best support falls short of 1.
+    tolerance: float = 0.08
 
 
 RECIPES: dict[Kind, Recipe] = {
-    "table": Recipe(36, (4, 10, 16), 0, 100, 0.08),
-    "patches": Recipe(32, (16,), 0.15, np.inf, 0),
-    "pixels": Recipe(32, (6, 12), 0.02, np.inf, 0.08),
+    "table": Recipe(36, (8, 12, 16), shrinkage=0, most_evidence=150),
+    "patches": Recipe(32, (16,), shrinkage=0.05, least_gain=0.028, tolerance=0),
+    "pixels": Recipe(32, (6, 12), shrinkage=0.02),
 }
 # The most samples that the views, the consensus and one mixture are fitted on.
 MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 500
@@ -50,7 +51,7 @@ SHARE_IN_MIXTURE = 0.9
 USUAL_MOST = 20
 # The mixtures' finest partitions order the levels below those that they chose.
 FINEST_WEIGHT = 0.1
-LEAST_GAP_SHARE = 0.2
+LEAST_GAP_SHARE = 0.15
 FEWEST_IN_CLUSTER = 2
 WHITENING_RIDGE = 0.01
 
@@ -110,8 +111,8 @@ class AutoClustering(ClusterMixin, BaseEstimator):
     stored_state = {
         "n_features_in_": count("bands"),
         "views_": part("bands"),
-        "whitening_": floats("features", "features"),
-        "centres_": floats("levels", "features"),
+        "whitening_": floats("features", "axes"),
+        "centres_": floats("levels", "axes"),
         "levels_": indices("levels", "levels", below="levels"),
         "n_clusters_": count("clusters"),
         "classes_": indices("clusters", below="clusters"),
@@ -123,7 +124,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         n_clusters: AnyCount | None = None,
         min_clusters: AnyCount = 1,
         max_clusters: ClusterCount = USUAL_MOST,
-        radius: Radius = DEFAULT_RADIUS,
+        radius: Radius = 9,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -200,7 +201,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
     def classify(
         self, X: ArrayLike, surroundings: Surroundings | None = None, n_clusters: int | None = None
     ) -> tuple[NDArray[np.intp], Floats]:
-        """Each sample's cluster, and a confidence: 1 at a centre, 0 halfway to another cluster."""
+        """Each sample's cluster, and a confidence: 0 on the border with another cluster."""
         check_is_fitted(self)
         spectra = validate_data(self, X, dtype=np.float64, reset=False)
         level = self.n_clusters_ if n_clusters is None else n_clusters
@@ -231,11 +232,11 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         means = members @ known / members.sum(axis=1, keepdims=True)
         scales = known.std(axis=0)
         residuals = (known - members.T @ means)[inside] / scales
-        ridge = WHITENING_RIDGE
         values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        self.whitening_ = vectors / np.sqrt(values + ridge) / scales[:, None]
-
+        # On one more axis every sample is at 0 and a rare cluster stands off, by its prior odds.
+        self.whitening_ = np.pad(vectors / np.sqrt(values + WHITENING_RIDGE) / scales[:, None], [(0, 0), (0, 1)])
         centres = means @ self.whitening_
+        centres[:, -1] = np.sqrt(2 * np.log(sizes[depth].max() / sizes[depth][cells]))
         used, nearest, sizes = np.unique(
             assign(features @ self.whitening_, centres)[0], return_inverse=True, return_counts=True
         )
@@ -288,7 +289,7 @@ def _fit_ensemble(
 
 def _votes(mixtures: list[Mixture], separate: list[int], recipe: Recipe) -> NDArray:
     """Each mixture's choice of partition. One that sees no clusters abstains, unless all do."""
-    counts = [max(m.best_count(recipe.most_evidence), n) for m, n in zip(mixtures, separate, strict=True)]
+    counts = [max(m.best_count(recipe.most_evidence, recipe.least_gain), n) for m, n in zip(mixtures, separate, strict=True)]
     chosen = np.array([m.labels[n - 1] for m, n in zip(mixtures, counts, strict=True)])
     return chosen[np.array(counts) >= min(2, max(counts))]
 

@@ -20,15 +20,17 @@ class Mixture(NamedTuple):
     features: Floats  # (samples, features)
     n_fitted: int
 
-    def best_count(self, most_evidence: float = np.inf) -> int:
+    def best_count(self, most_evidence: float = np.inf, least_gain: float = 0) -> int:
         """By the integrated completed likelihood (Biernacki et al. 2000).
 
         With enough samples any departure from a Gaussian earns a cluster, so they count as no
-        more than `most_evidence`.
+        more than `most_evidence`, and a cluster must bring `least_gain` of what all of them do.
         """
         n = min(self.n_fitted, most_evidence)
         price = (self.features.shape[1] + 1) / 2 * np.log(n) / n
-        return 1 + int(np.argmax(self.likelihoods - price * np.arange(len(self.likelihoods))))
+        gains = self.likelihoods - self.likelihoods[0]
+        price = max(price, least_gain * gains.max())
+        return 1 + int(np.argmax(gains - price * np.arange(len(gains))))
 
 
 def fit_mixtures(

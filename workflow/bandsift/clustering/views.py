@@ -89,7 +89,7 @@ def _fit_space(
     spectra: Floats, radius: int = 0, surroundings: Surroundings | None = None
 ) -> ClusterSpace:
     """Without the components that hold only rounding errors."""
-    space = ClusterSpace(radius, N_COMPONENTS).fit(spectra, surroundings)
+    space = ClusterSpace(radius, N_COMPONENTS, wide=True).fit(spectra, surroundings)
     spread = ((spectra - space.mean_) @ space.components_.T).std(axis=0)
     space.components_ = space.components_[spread > 1e-6 * spread.max()]
     return space
