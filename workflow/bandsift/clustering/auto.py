@@ -9,16 +9,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bandsift.clustering.base import (
-    MOST_CLUSTERS,
-    RECORDS,
-    ClusterCount,
-    Radius,
-    assign,
-)
+from bandsift.clustering.base import MOST_CLUSTERS, RECORDS, ClusterCount, Radius, assign
 from bandsift.clustering.consensus import agreement, join
-from bandsift.clustering.gaps import count_separate
-from bandsift.clustering.mixtures import Floats, Mixture, fit_mixtures
+from bandsift.clustering.gaps import has_gap
+from bandsift.clustering.mixtures import Floats, Mixture, fit_mixtures, leading_components
 from bandsift.clustering.views import ClusterViews, Kind
 from bandsift.errors import InputError
 from bandsift.methods.declaration import CLUSTERING, Method, Record
@@ -29,29 +23,30 @@ from bandsift.surroundings import Surroundings
 
 
 class Recipe(NamedTuple):
-    """How mixtures are fitted to one kind of data."""
+    """How mixtures are fitted to one kind of data. See `fit_mixtures` and `Mixture.best_count`."""
 
-    n_mixtures: int
     n_components: tuple[int, ...]
     shrinkage: float
-    most_evidence: float = np.inf
-    least_gain: float = 0
-    # A coarser level is preferred if it loses this share of what the best support falls short of 1.
-    tolerance: float = 0.08
+    most_evidence: float
+    least_gain: float
 
 
 RECIPES: dict[Kind, Recipe] = {
-    "table": Recipe(36, (8, 12, 16), shrinkage=0, most_evidence=150),
-    "patches": Recipe(32, (16,), shrinkage=0.05, least_gain=0.028, tolerance=0),
-    "pixels": Recipe(32, (6, 12), shrinkage=0.02),
+    "table": Recipe((8, 12, 16), shrinkage=0, most_evidence=120, least_gain=0),
+    "patches": Recipe((16,), shrinkage=0.2, most_evidence=np.inf, least_gain=0.03),
+    "pixels": Recipe((6, 12), shrinkage=0.5, most_evidence=np.inf, least_gain=0.015),
 }
+N_MIXTURES = 36
 # The most samples that the views, the consensus and one mixture are fitted on.
 MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 500
 SHARE_IN_MIXTURE = 0.9
 USUAL_MOST = 20
 # The mixtures' finest partitions order the levels below those that they chose.
 FINEST_WEIGHT = 0.1
-LEAST_GAP_SHARE = 0.15
+# A coarser level is preferred if it loses only this share of what the best support lacks of 1.
+TOLERANCE = 0.1
+# There are no clusters unless this share of the mixtures prefer several to one.
+LEAST_VOTING = 0.25
 FEWEST_IN_CLUSTER = 2
 WHITENING_RIDGE = 0.01
 
@@ -170,20 +165,29 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         finest = min(max(most, USUAL_MOST), max(len(pool) // 4, 2 * fewest, 3), len(pool))
         mixtures = _fit_ensemble([view[pool] for view in views], units, finest, recipe, random)
 
-        separate = [count_separate(m.features, m.labels[m.best_count() - 1]) for m in mixtures]
-        self.gap_share_ = np.mean(np.array(separate) > 1)
-        self.has_clusters_ = bool(self.gap_share_ >= LEAST_GAP_SHARE)
-        votes = _votes(mixtures, separate, recipe)
-        weights = np.repeat([1 / len(votes), FINEST_WEIGHT / len(mixtures)], [len(votes), len(mixtures)])
+        votes = _votes(mixtures, recipe)
+        weights = np.repeat(
+            [1 / len(votes), FINEST_WEIGHT / len(mixtures)], [len(votes), len(mixtures)]
+        )
         # Some clusters will be too small to keep.
-        levels = join([*votes, *(m.labels[-1] for m in mixtures)], weights, min(2 * finest, len(pool)))
+        levels = join(
+            [*votes, *(m.labels[-1] for m in mixtures)], weights, min(2 * finest, len(pool))
+        )
         nearest = self._place_centres(np.hstack(views), pool, levels, fewest, finest)
 
         self.counts_ = np.arange(1, len(self.levels_) + 1)
-        pooled, at_counts = self.levels_[:, nearest[pool]], np.stack([m.labels for m in mixtures], 1)
+        pooled, at_counts = (
+            self.levels_[:, nearest[pool]],
+            np.stack([m.labels for m in mixtures], 1),
+        )
         self.support_ = np.array([agreement(level, votes).mean() for level in pooled])
-        self.stability_ = np.array([agreement(*pair).mean() for pair in zip(pooled, at_counts)])
-        self.n_clusters_ = self._choose(fewest, most, recipe.tolerance)
+        self.stability_ = np.array(
+            [agreement(*pair).mean() for pair in zip(pooled, at_counts, strict=False)]
+        )
+        undistorted = self.views_.undistorted(spectra[pool], [view[pool] for view in views])
+        is_split = votes.any() and len(votes) >= LEAST_VOTING * len(mixtures)
+        self.has_clusters_ = bool(is_split) and has_gap(undistorted, pooled, votes, units)
+        self.n_clusters_ = self._choose(fewest, most)
         self.score_ = float(self.support_[self.n_clusters_ - 1])
         self.classes_ = np.arange(self.n_clusters_)
         self.labels_ = self.levels_[self.n_clusters_ - 1, nearest]
@@ -234,7 +238,9 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         residuals = (known - members.T @ means)[inside] / scales
         values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
         # On one more axis every sample is at 0 and a rare cluster stands off, by its prior odds.
-        self.whitening_ = np.pad(vectors / np.sqrt(values + WHITENING_RIDGE) / scales[:, None], [(0, 0), (0, 1)])
+        self.whitening_ = np.pad(
+            vectors / np.sqrt(values + WHITENING_RIDGE) / scales[:, None], [(0, 0), (0, 1)]
+        )
         centres = means @ self.whitening_
         centres[:, -1] = np.sqrt(2 * np.log(sizes[depth].max() / sizes[depth][cells]))
         used, nearest, sizes = np.unique(
@@ -248,7 +254,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         self.levels_ = np.array(list(by_count.values()))
         return nearest
 
-    def _choose(self, fewest: int, most: int, tolerance: float) -> int:
+    def _choose(self, fewest: int, most: int) -> int:
         if fewest > len(self.counts_):
             raise InputError(
                 f"These samples fill at most {len(self.counts_)} clusters, not {fewest}. "
@@ -259,7 +265,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         fewest = max(fewest, 2)
         # Where no mixture votes for more than one cluster, no level has any support.
         merit = (self.support_ if self.support_[0] < 1 else self.stability_)[fewest - 1 : most]
-        return fewest + int(np.argmax(merit >= merit.max() - tolerance * (1 - merit.max())))
+        return fewest + int(np.argmax(merit >= merit.max() - TOLERANCE * (1 - merit.max())))
 
     def _state_is_consistent(self) -> bool:
         width = sum(len(space.components_) for space in self.views_.spaces_)
@@ -277,19 +283,19 @@ def _fit_ensemble(
         kept = np.argsort(random.random(n_samples)[units], kind="stable")[:n_kept]
         return random.permutation(kept)[:MOST_IN_MIXTURE]
 
-    repeats = recipe.n_mixtures // (len(views) * len(recipe.n_components))
+    repeats = N_MIXTURES // (len(views) * len(recipe.n_components))
+    leading = [part for view in views for part in leading_components(view, recipe.n_components)]
     mixtures = []
-    for view in views:
-        for width in recipe.n_components:
-            rows = np.array([subset() for _ in range(repeats)])
-            leading = view[:, : min(width, max(n_samples // 4, 1))]
-            mixtures += fit_mixtures(leading, rows, most, recipe.shrinkage, random)
+    for width in sorted({each.shape[1] for each in leading}):
+        features = np.array([each for each in leading if each.shape[1] == width] * repeats)
+        rows = np.array([subset() for _ in features])
+        mixtures += fit_mixtures(features, rows, most, recipe.shrinkage, random)
     return mixtures
 
 
-def _votes(mixtures: list[Mixture], separate: list[int], recipe: Recipe) -> NDArray:
+def _votes(mixtures: list[Mixture], recipe: Recipe) -> NDArray:
     """Each mixture's choice of partition. One that sees no clusters abstains, unless all do."""
-    counts = [max(m.best_count(recipe.most_evidence, recipe.least_gain), n) for m, n in zip(mixtures, separate, strict=True)]
+    counts = [mixture.best_count(recipe.most_evidence, recipe.least_gain) for mixture in mixtures]
     chosen = np.array([m.labels[n - 1] for m, n in zip(mixtures, counts, strict=True)])
     return chosen[np.array(counts) >= min(2, max(counts))]
 

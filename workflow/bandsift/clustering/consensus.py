@@ -15,7 +15,9 @@ def join(partitions: Sequence[NDArray], weights: Floats, most: int) -> NDArray[n
 
     They come of average linkage on how often two samples are apart (Fred and Jain 2005).
     """
-    members = [_members(p) * np.float32(np.sqrt(w)) for p, w in zip(partitions, weights, strict=True)]
+    members = [
+        _members(p) * np.float32(np.sqrt(w)) for p, w in zip(partitions, weights, strict=True)
+    ]
     votes = np.vstack(members)
     apart = np.maximum(weights.sum() - squareform(votes.T @ votes, checks=False), 0)
     merges = linkage(apart, "average")[:, :2].astype(np.intp)

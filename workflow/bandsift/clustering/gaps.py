@@ -2,28 +2,51 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from bandsift.clustering.mixtures import RIDGE, Floats
+from bandsift.clustering.mixtures import RIDGE, Floats, leading_components
 
-# The means of two adjoining pieces of a uniform spread are this many standard deviations apart.
-TOUCHING = np.sqrt(12)
-# A search finds chance gaps, the wider the fewer the samples and the more the features.
-MARGIN, CHANCE = 0.1, 3
+N_COMPONENTS = (4, 8, 16)
+# A curved gradient scores a little above 1.
+LEAST_GAP, LEAST_VOTES = 1.07, 0.25
+# Up to this many samples of a group count as one. A larger group is a batch, not replicates.
+MOST_REPLICATES = 3
+# A search finds gaps by chance: the wider, the more features and the fewer samples it has.
+CHANCE_BY_FEATURES, CHANCE_BY_SAMPLES, CHANCE_IN_ALL = 1.5, 0.8, 4
 # Anything smaller is a few outliers.
-FEWEST_SAMPLES, LEAST_SHARE = 4, 0.005
+FEWEST_SAMPLES, LEAST_SHARE = 4, 0.01
 
 
-def count_separate(features: Floats, labels: NDArray) -> int:
-    """How many groups of some size are left once the clusters that touch are joined.
+def has_gap(views: list[Floats], levels: NDArray, votes: NDArray, units: NDArray) -> bool:
+    """Whether any of the `levels`, or a fair share of the `votes`, follows a gap in some view.
 
-    Each pair is judged along the line that separates it best.
+    One misplaced sample can close a level's gap, hence the votes. Samples with the same number in
+    `units` are not independent.
     """
-    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(sizes) == 1:
-        return 1
-    averages = (labels == np.arange(len(sizes))[:, None]) / sizes[:, None]
+    _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    weights = 1 / np.minimum(sizes, MOST_REPLICATES)[units]
+    spaces = [part for view in views for part in leading_components(view, N_COMPONENTS)]
+
+    def follows_gap(labels: NDArray) -> bool:
+        return any(widest_gap(space, labels, weights) > LEAST_GAP for space in spaces)
+
+    return any(map(follows_gap, levels)) or bool(np.mean([*map(follows_gap, votes)]) >= LEAST_VOTES)
+
+
+def widest_gap(features: Floats, labels: NDArray, weights: Floats) -> float:
+    """The widest gap that leaves a fair number of samples on each side, allowing for chance.
+
+    Each pair of clusters is judged along the line that separates it best: the distance between
+    their means, over how far they extend towards each other. Adjoining pieces of a uniform spread
+    score 1, and those of a Gaussian less. `weights` say how many independent samples each is worth.
+    """
+    labels = np.unique(labels, return_inverse=True)[1]
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    if len(members) == 1:
+        return 0
+    averages, sizes = members / members.sum(axis=1, keepdims=True), members @ weights
+    features = features / features.std(axis=0)
     means, n_features = averages @ features, features.shape[1]
     residuals = features - means[labels]
     covariance = residuals.T @ residuals / len(labels) + RIDGE * np.eye(n_features)
@@ -31,11 +54,17 @@ def count_separate(features: Floats, labels: NDArray) -> int:
     # Entry (i, j) is along the line from cluster i to cluster j.
     along, at_means = residuals @ slopes, means @ slopes
     along -= along[np.arange(len(labels)), labels][:, None]
-    spread = np.sqrt(averages @ along**2)
-    apart = np.diag(at_means) + np.diag(at_means)[:, None] - 2 * at_means
-    by_chance = MARGIN + CHANCE * (n_features + 4) / (sizes + sizes[:, None])
-    touching = TOUCHING * (1 + by_chance) * (spread + spread.T) / 2
-    gaps = squareform(np.maximum(apart, 0) / (touching + 1e-12), checks=False)
-    groups = fcluster(linkage(gaps, "single"), 1, "distance")
-    large = np.bincount(groups, sizes) >= max(FEWEST_SAMPLES, LEAST_SHARE * len(labels))
-    return max(int(large.sum()), 1)
+    apart = np.maximum(np.diag(at_means) + np.diag(at_means)[:, None] - 2 * at_means, 0)
+    # The fourth power notices a thin trail between clusters. For a uniform spread this is its edge.
+    extents = (10 * averages @ np.square(np.square(np.maximum(along, 0)))) ** 0.25
+    chance = CHANCE_BY_FEATURES * (n_features + 2) / (sizes + sizes[:, None])
+    chance += CHANCE_BY_SAMPLES * np.sqrt(1 / sizes + 1 / sizes[:, None])
+    gaps = apart / ((extents + extents.T) * (1 + chance) + 1e-12)
+
+    joined, widest = list(sizes), 0.0
+    for first, second, gap, _ in linkage(squareform(gaps, checks=False), "single"):
+        sides = joined[int(first)], joined[int(second)]
+        joined.append(sum(sides))
+        if min(sides) >= max(FEWEST_SAMPLES, LEAST_SHARE * sizes.sum()):
+            widest = gap
+    return widest / (1 + CHANCE_IN_ALL / sizes.sum())

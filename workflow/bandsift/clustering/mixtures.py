@@ -10,46 +10,57 @@ Floats = NDArray[np.float64]
 FIRST_STEPS, STEPS_AFTER_MERGE = 6, 2
 # As a share of a feature's variance. It keeps the covariance of repeated rows invertible.
 RIDGE = 1e-4
+SAMPLES_PER_COMPONENT = 4
 
 
 class Mixture(NamedTuple):
     """One mixture's partitions of a pool of samples. Row k − 1 has at most k clusters."""
 
     labels: NDArray[np.int8]  # (counts, samples)
-    likelihoods: Floats  # (counts,): the mean log-likelihood of a sample with its cluster
-    features: Floats  # (samples, features)
+    likelihoods: Floats  # (counts,): the mean log-likelihood of a sample
+    n_features: int
     n_fitted: int
 
-    def best_count(self, most_evidence: float = np.inf, least_gain: float = 0) -> int:
-        """By the integrated completed likelihood (Biernacki et al. 2000).
+    def best_count(self, most_evidence: float, least_gain: float) -> int:
+        """By the Bayesian information criterion.
 
         With enough samples any departure from a Gaussian earns a cluster, so they count as no
         more than `most_evidence`, and a cluster must bring `least_gain` of what all of them do.
         """
         n = min(self.n_fitted, most_evidence)
-        price = (self.features.shape[1] + 1) / 2 * np.log(n) / n
+        price = (self.n_features + 1) / 2 * np.log(n) / n
         gains = self.likelihoods - self.likelihoods[0]
         price = max(price, least_gain * gains.max())
         return 1 + int(np.argmax(gains - price * np.arange(len(gains))))
 
 
+def leading_components(view: Floats, counts: tuple[int, ...]) -> list[Floats]:
+    """The first so many columns, for each of `counts`; fewer if the samples are few."""
+    return [view[:, : min(n, max(len(view) // SAMPLES_PER_COMPONENT, 1))] for n in counts]
+
+
 def fit_mixtures(
     features: Floats, rows: NDArray, most: int, shrinkage: float, random: np.random.RandomState
 ) -> list[Mixture]:
-    """A mixture for each of `rows` `(mixtures, n)`, merged step by step from `most` clusters to 1.
+    """Mixtures that merge step by step from `most` clusters to 1.
 
-    `shrinkage` times the features' mean variance is added to the clusters' variance in every
-    direction. At 0 the features' scales play no part, and a faint direction counts like any other.
+    Each has its own `features` `(mixtures, samples, features)` and `rows` `(mixtures, n)` to fit.
+    `shrinkage` times the mean variance within the first clusters is added in every direction, so
+    that one far-off cluster, such as a lake, does not blur the rest. At 0 the features' scales
+    play no part, and a faint direction counts like any other.
     """
-    scales = features.std(axis=0)
-    pool = (features - features.mean(axis=0)) / scales
-    ridge = np.diag(RIDGE + shrinkage * np.mean(scales**2) / scales**2)
-    (n_mixtures, n), each, points = rows.shape, np.arange(len(rows)), pool[rows]
+    scales = features.std(axis=1, keepdims=True)
+    pool = (features - features.mean(axis=1, keepdims=True)) / scales
+    (n_mixtures, n), each, n_features = rows.shape, np.arange(len(rows)), pool.shape[2]
+    points = pool[each[:, None], rows]
     columns = points.transpose(0, 2, 1).copy()
-    total = columns @ points / n + ridge
     # Starts range from the features' own scales to equal ones.
     shares = _start(points * scales ** random.random((n_mixtures, 1, 1)), most, random)
-    labels = np.zeros((n_mixtures, most, len(pool)), dtype=np.int8)
+    means = shares @ points / np.maximum(shares.sum(axis=2, keepdims=True), 1)
+    residuals = (points - shares.transpose(0, 2, 1) @ means) * scales
+    within = np.mean(residuals**2, axis=(1, 2), keepdims=True)
+    total = columns @ points / n + np.eye(n_features) * (RIDGE + shrinkage * within / scales**2)
+    labels = np.zeros((n_mixtures, most, pool.shape[1]), dtype=np.int8)
     likelihoods = np.zeros((n_mixtures, most))
 
     for count in range(most, 0, -1):
@@ -62,16 +73,17 @@ def fit_mixtures(
             scores = slopes @ columns + offsets
             best = scores.max(axis=1, keepdims=True)
             shares = np.exp(np.maximum(scores - best, -30))
-            shares /= shares.sum(axis=1, keepdims=True)
+            totals = shares.sum(axis=1, keepdims=True)
+            shares /= totals
         constant = np.linalg.slogdet(precision)[1] - (precision * total).sum(axis=(1, 2))
-        likelihoods[:, count - 1] = best.mean(axis=(1, 2)) + constant / 2
+        likelihoods[:, count - 1] = (best + np.log(totals)).mean(axis=(1, 2)) + constant / 2
         labels[:, count - 1] = (pool @ slopes.transpose(0, 2, 1) + offsets[:, None, :, 0]).argmax(2)
 
         kept, merged = _cheapest_merge(slopes @ means.transpose(0, 2, 1), weights)
         shares[each, kept] += shares[each, merged]
         shares[each, merged] = shares[:, -1]
         shares = shares[:, :-1]
-    return [Mixture(*found, pool, n) for found in zip(labels, likelihoods, strict=True)]
+    return [Mixture(*found, n_features, n) for found in zip(labels, likelihoods, strict=True)]
 
 
 def _start(points: Floats, count: int, random: np.random.RandomState) -> Floats:

@@ -1,26 +1,24 @@
 """The views in which `AutoClustering` looks for clusters."""
 
-from functools import reduce
 from typing import Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from bandsift.auto.views import SpectralViews
+from bandsift.auto.views import VIEWS, SpectralViews
 from bandsift.clustering.base import Radius
 from bandsift.clustering.mixtures import Floats
 from bandsift.clustering.space import ClusterSpace
 from bandsift.methods.state import count
-from bandsift.surroundings import Surroundings
+from bandsift.surroundings import Surroundings, Tile
 
 Kind = Literal["table", "patches", "pixels"]
 
 N_COMPONENTS = 16
 MOST_BINS = 512
-TABLE_VIEWS = ((), ("snv", "slope"), ("snv", "fine_slope", "fine_slope"), ("curvature_snv",))
-# A scene is one of patches if smoothing keeps this share of the variation between its spectra.
-LEAST_KEPT = 0.91
-N_JUDGED = 4
+TABLE_VIEWS = ("raw", "slope", "slope_snv", "curvature_snv")
+# A scene is one of patches if its roughness, over this many components, is below this.
+N_JUDGED, MOST_ROUGHNESS = 4, 0.16
 
 
 class ClusterViews(BaseEstimator):
@@ -46,43 +44,77 @@ class ClusterViews(BaseEstimator):
             self._fit_table(spectra)
             return self
         self.kind_: Kind = "pixels"
-        self.dim_ = float(np.linalg.norm(spectra, axis=1).mean() / 2) or 1.0
+        self.dark_ = float(np.linalg.norm(spectra, axis=1).mean() / 2) or 1.0
         self.spaces_ = [_fit_space(self._even_out(spectra))]
-        if self.radius:
-            window = _fit_space(spectra, self.radius, surroundings)
-            smoothed = window.transform(spectra, surroundings)
-            if _share_kept(self.transform(spectra)[0], smoothed) >= LEAST_KEPT:
-                self.kind_, self.spaces_ = "patches", [window]
+        if self.radius and self._roughness(spectra, surroundings) < MOST_ROUGHNESS:
+            self.kind_, self.spaces_ = "patches", [_fit_space(spectra, self.radius, surroundings)]
         return self
 
     def transform(self, spectra: Floats, surroundings: Surroundings | None = None) -> list[Floats]:
         if self.kind_ == "table":
             bins = self.preprocessing_.bin(spectra)
-            views = [reduce(self.preprocessing_.view, steps, bins) for steps in self.steps_]
+            views = [self.preprocessing_.view(bins, name) for name in self.names_]
         else:
             views = [spectra if self.kind_ == "patches" else self._even_out(spectra)]
         pairs = zip(self.spaces_, views, strict=True)
         return [space.transform(view, surroundings) for space, view in pairs]
 
+    def undistorted(self, spectra: Floats, views: list[Floats]) -> list[Floats]:
+        """Components in which to look for gaps, given what `transform` made of these spectra.
+
+        Dividing by a spectrum's size crowds the ends of a gradient, which then pass for clusters.
+        """
+        if self.kind_ == "table":
+            pairs = zip(self.names_, views, strict=True)
+            return [view for name, view in pairs if not VIEWS[name].snv]
+        return views if self.kind_ == "patches" else [_fit_space(spectra).transform(spectra)]
+
     def _fit_table(self, spectra: Floats) -> None:
         self.kind_, self.preprocessing_ = "table", SpectralViews(MOST_BINS).fit(spectra)
-        bins, self.steps_, self.spaces_ = self.preprocessing_.bin(spectra), [], []
-        for steps in TABLE_VIEWS if self.preprocessing_.continuous_ else [()]:
-            view = reduce(self.preprocessing_.view, steps, bins)
+        bins, self.names_, self.spaces_ = self.preprocessing_.bin(spectra), [], []
+        for name in TABLE_VIEWS if self.preprocessing_.continuous_ else ["raw"]:
+            view = self.preprocessing_.view(bins, name)
             # Spectra that differ only in offset or scale leave some views nothing but rounding.
-            if not steps or np.ptp(view, axis=0).max() > 1e-6 * abs(view).max():
-                self.steps_.append(steps)
+            if name == "raw" or np.ptp(view, axis=0).max() > 1e-6 * abs(view).max():
+                self.names_.append(name)
                 self.spaces_.append(_fit_space(view))
 
     def _even_out(self, spectra: Floats) -> Floats:
         """Shade and slope change brightness. Dark spectra stay dark, or their noise would lead."""
-        return spectra / np.hypot(np.linalg.norm(spectra, axis=1, keepdims=True), self.dim_)
+        return spectra / np.hypot(np.linalg.norm(spectra, axis=1, keepdims=True), self.dark_)
+
+    def _roughness(self, spectra: Floats, scene: Surroundings) -> float:
+        """The usual difference between neighbours, as a share of that between any two pixels.
+
+        Noise, which is all that the last component holds, is left out: smoothing removes it. So
+        are dark pixels, or a lake would make a town look smooth.
+        """
+
+        def with_neighbours(tile: Tile) -> Floats:
+            places = tile.positions[:, None] + [(0, 0), (0, 1), (1, 0)]
+            values = tile.values[*places.reshape(-1, 2).T]
+            return self.spaces_[0].transform(self._even_out(values)).reshape(len(places), 3, -1)
+
+        lit = np.linalg.norm(spectra, axis=1) >= self.dark_
+        components = scene.take(lit).describe(1, with_neighbours)
+        own = components[:, :1]
+        steps = (components[:, 1:] - own).reshape(-1, own.shape[2])
+        steps = steps[~np.isnan(steps[:, 0])]
+        if min(len(steps), len(own)) < 2:
+            return 1
+        near = np.median(steps**2, axis=0)
+        # The pixels come in a random order.
+        far = np.median(np.diff(own[:, 0], axis=0) ** 2, axis=0)
+        noise = near[-1] if len(near) > N_JUDGED else 0
+        near, far = (np.maximum(each[:N_JUDGED] - noise, 0).sum() for each in (near, far))
+        return float(np.sqrt(near / far)) if far else 1
 
     def _state_is_consistent(self) -> bool:
         radii = {space.radius * space.needs_surroundings_ for space in self.spaces_}
         if self.kind_ == "patches":
             return radii == {self.radius} and self.spaces_[0].mean_.shape == (self.n_features_in_,)
-        return radii == {0} and np.isfinite(np.hstack(self.transform(np.ones((1, self.n_features_in_))))).all()
+        trial = np.ones((1, self.n_features_in_))
+        return radii == {0} and bool(np.isfinite(np.hstack(self.transform(trial))).all())
 
 
 def _fit_space(
@@ -93,15 +125,3 @@ def _fit_space(
     spread = ((spectra - space.mean_) @ space.components_.T).std(axis=0)
     space.components_ = space.components_[spread > 1e-6 * spread.max()]
     return space
-
-
-def _share_kept(components: Floats, smoothed: Floats) -> float:
-    """How much of the leading `components` a regression on the `smoothed` features explains.
-
-    Losing noise does no harm. Its variance is taken to be that of the last component.
-    """
-    leading, noise = components[:, : min(N_JUDGED, components.shape[1] - 1) or 1], components[:, -1]
-    design = np.column_stack([smoothed, np.ones(len(smoothed))])
-    residuals = leading - design @ np.linalg.lstsq(design, leading, rcond=None)[0]
-    lost = np.maximum(residuals.var(axis=0) - noise.var(), 0)
-    return float(1 - lost.sum() / leading.var(axis=0).sum())
