@@ -186,7 +186,10 @@ regressors:
 
 # An experiment with `clusterers` needs no labels, and has no splits or classifiers.
 clusterers:
-  # These find the number of clusters. The quantum-inspired variants run on an ordinary CPU.
+  # Finds the number of clusters, or that there are none. `n_clusters` fixes it, and
+  # `min_clusters` and `max_clusters` give a range.
+  auto: {method: auto}
+  # The paper's searches. The quantum-inspired variants run on an ordinary CPU.
   walrus: {method: walrus}
   walrus-qutrit: {method: walrus, variant: qutrit}
   walrus-qubit: {method: walrus, variant: qubit}

@@ -63,7 +63,11 @@ CONFIG = {
     "experiments": [
         {"datasets": ["field", "trays"], "classifiers": "knn", **ONCE},
         {"datasets": "sugar", "regressors": ["plsr", "grid-svm"], **ONCE},
-        {"datasets": "field", "clusterers": ["walrus", "kmeans", "kmeans-sweep"], "repeats": 1},
+        {
+            "datasets": "field",
+            "clusterers": ["auto", "walrus", "kmeans", "kmeans-sweep"],
+            "repeats": 1,
+        },
     ],
 }
 

@@ -80,9 +80,10 @@ def test_a_scene_and_a_table_cluster_and_the_clustering_applies_elsewhere(tmp_pa
             "known": {"cube": "scene.nc", "labels": "scene.nc", "labels_variable": "labels"},
             "apples": {"table": "apples.csv"},
         },
-        "clusterers": {"walrus": quick, "walrus-guided": quick, "kmeans": {"n_clusters": 3}},
+        "clusterers": {"walrus-guided": quick, "kmeans": {"n_clusters": 3}},
         "experiments": [
-            {"datasets": ["bare", "apples"], "clusterers": "walrus", "repeats": 1},
+            {"datasets": "bare", "repeats": 1},
+            {"datasets": "apples", "clusterers": "auto", "repeats": 1},
             {"datasets": "known", "clusterers": ["walrus-guided", "kmeans"], "repeats": 2},
         ],
     }
@@ -94,16 +95,19 @@ def test_a_scene_and_a_table_cluster_and_the_clustering_applies_elsewhere(tmp_pa
     assert runs.loc["bare"].n_clusters.item() == 3
     assert runs.loc["known", "walrus-guided"].guided.all()
     assert runs.loc["known", "walrus-guided"].ari.min() > 0.8
-    assert len(pd.read_csv(project.results / "apples/tables/cluster-members.csv")) == 72
+    members = pd.read_csv(project.results / "apples/tables/cluster-members.csv")
+    assert (len(members), members["auto, 4 clusters"].nunique()) == (72, 4)
+    levels = pd.read_csv(project.results / "bare/tables/cluster-levels.raw.all.auto.csv")
+    assert levels.set_index("Clusters").Stability[3] > 0.9
 
-    result = project.load("bare/clusters/1/raw/all/walrus/scores.nc")
+    result = project.load("bare/clusters/1/raw/all/auto/scores.nc")
     cube = project.load("../scene.nc").cube.values
     np.testing.assert_allclose(
         result.spectra[0], cube[result.assigned == 0].mean(axis=0), rtol=1e-4
     )
     truth = write_scene(tmp_path / "other.nc", seed=7)
     project.command(
-        "predict", "results/bare/clusters/raw.all.walrus.skops", "other.nc", "-o", "o.tif"
+        "predict", "results/bare/clusters/raw.all.auto.skops", "other.nc", "-o", "o.tif"
     )
     with rasterio.open(tmp_path / "o.tif") as image:
         assert (

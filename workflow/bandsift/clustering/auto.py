@@ -1,5 +1,6 @@
 """Clustering that chooses its own features and count, and gives coarse and fine levels at once."""
 
+from copy import copy
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -26,28 +27,29 @@ class Recipe(NamedTuple):
     """How mixtures are fitted to one kind of data. See `fit_mixtures` and `Mixture.best_count`."""
 
     n_components: tuple[int, ...]
-    shrinkage: float
-    most_evidence: float
-    least_gain: float
+    shrinkage: float = 0
+    floor: float = 0
+    most_evidence: float = np.inf
+    least_gain: float = 0
+    # A coarser level is preferred if it loses only this share of what the best support lacks of 1.
+    tolerance: float = 0.05
 
 
 RECIPES: dict[Kind, Recipe] = {
-    "table": Recipe((8, 12, 16), shrinkage=0, most_evidence=120, least_gain=0),
-    "patches": Recipe((16,), shrinkage=0.2, most_evidence=np.inf, least_gain=0.03),
-    "pixels": Recipe((6, 12), shrinkage=0.5, most_evidence=np.inf, least_gain=0.015),
+    "table": Recipe((8, 12, 16), most_evidence=120, tolerance=0.2),
+    # Smoothing turns noise into faint patches. The floor, in units of the noise, hides them.
+    "patches": Recipe((16,), shrinkage=0.2, floor=0.1, least_gain=0.03),
+    "pixels": Recipe((6, 12), shrinkage=0.85, least_gain=0.015),
 }
 N_MIXTURES = 36
 # The most samples that the views, the consensus and one mixture are fitted on.
 MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 500
 SHARE_IN_MIXTURE = 0.9
 USUAL_MOST = 20
-# The mixtures' finest partitions order the levels below those that they chose.
-FINEST_WEIGHT = 0.1
-# A coarser level is preferred if it loses only this share of what the best support lacks of 1.
-TOLERANCE = 0.1
+# The mixtures' coarsest and finest partitions order the levels above and below those they chose.
+COARSE_COUNTS, COARSE_WEIGHT, FINEST_WEIGHT = (2, 3, 5), 0.03, 0.1
 # There are no clusters unless this share of the mixtures prefer several to one.
 LEAST_VOTING = 0.25
-FEWEST_IN_CLUSTER = 2
 WHITENING_RIDGE = 0.01
 
 AnyCount = Annotated[int, Field(ge=1, le=MOST_CLUSTERS)]
@@ -63,7 +65,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
     min_clusters, max_clusters : int
         Otherwise, the range to choose from. If it allows, data without gaps get one cluster.
     radius : int
-        How far from a pixel the scene may affect its cluster.
+        How far from a pixel the scene may affect its cluster. At 0, pixels are a table's rows.
     random_state : int, RandomState or None
 
     Attributes
@@ -75,16 +77,17 @@ class AutoClustering(ClusterMixin, BaseEstimator):
     has_clusters_ : bool
         Whether gaps divide the data. If not, any clusters are pieces of one cloud.
     counts_ : ndarray of shape (n_levels,)
-        1, 2, ...: the nested levels, any of which `predict` can give.
+        1, 2, ...: the nested levels, any of which `at_level` gives.
     support_, stability_ : ndarrays of shape (n_levels,)
         Each level's mean adjusted Rand index with the mixtures: at the counts that they chose,
         and at the level's own count.
     score_ : float
         The chosen level's support.
+    finest_labels_ : ndarray of shape (n_samples,)
     centres_ : ndarray of shape (n_levels, n_features)
         The finest level's, after `whitening_`. A sample belongs to the nearest.
     levels_ : ndarray of shape (n_levels, n_levels)
-        At each level, the cluster of each centre.
+        For each level, the cluster that holds each of the finest.
     radius_ : int
         0 unless the model uses a window, and so needs surroundings to predict.
     """
@@ -98,9 +101,9 @@ class AutoClustering(ClusterMixin, BaseEstimator):
             "n_clusters_": RECORDS["n_clusters_"],
             "score_": Record("fitness", "the support of the chosen level"),
             "has_clusters_": Record("has_clusters", "whether gaps divide the data"),
-            "counts_": Record("count", "clusters at each level", ("count",)),
-            "support_": Record("support", "mean ARI with the mixtures' choices", ("count",)),
-            "stability_": Record("stability", "mean ARI with the mixtures at a count", ("count",)),
+            "support_": Record("support", "mean ARI with the mixtures' choices", ("level",)),
+            "stability_": Record("stability", "mean ARI with the mixtures at a count", ("level",)),
+            "levels_": Record("levels", "the cluster that holds each finest", ("level", "finest")),
         },
     )
     stored_state = {
@@ -109,6 +112,8 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         "whitening_": floats("features", "axes"),
         "centres_": floats("levels", "axes"),
         "levels_": indices("levels", "levels", below="levels"),
+        "finest_labels_": indices("samples", below="levels"),
+        "support_": floats("levels"),
         "n_clusters_": count("clusters"),
         "classes_": indices("clusters", below="clusters"),
     }
@@ -166,32 +171,40 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         mixtures = _fit_ensemble([view[pool] for view in views], units, finest, recipe, random)
 
         votes = _votes(mixtures, recipe)
-        weights = np.repeat(
-            [1 / len(votes), FINEST_WEIGHT / len(mixtures)], [len(votes), len(mixtures)]
-        )
+        coarse = [m.labels[min(n, finest) - 1] for m in mixtures for n in COARSE_COUNTS]
+        ballots = [
+            (1, votes),
+            (COARSE_WEIGHT, coarse),
+            (FINEST_WEIGHT, [m.labels[-1] for m in mixtures]),
+        ]
         # Some clusters will be too small to keep.
-        levels = join(
-            [*votes, *(m.labels[-1] for m in mixtures)], weights, min(2 * finest, len(pool))
-        )
-        nearest = self._place_centres(np.hstack(views), pool, levels, fewest, finest)
+        levels = join(ballots, min(2 * finest, len(pool)))
+        self._place_centres(np.hstack(views), pool, levels, fewest, finest)
 
         self.counts_ = np.arange(1, len(self.levels_) + 1)
-        pooled, at_counts = (
-            self.levels_[:, nearest[pool]],
-            np.stack([m.labels for m in mixtures], 1),
-        )
+        pooled = self.levels_[:, self.finest_labels_[pool]]
+        at_counts = np.stack([mixture.labels for mixture in mixtures], axis=1)
         self.support_ = np.array([agreement(level, votes).mean() for level in pooled])
         self.stability_ = np.array(
-            [agreement(*pair).mean() for pair in zip(pooled, at_counts, strict=False)]
+            [agreement(level, at_counts[place]).mean() for place, level in enumerate(pooled)]
         )
-        undistorted = self.views_.undistorted(spectra[pool], [view[pool] for view in views])
-        is_split = votes.any() and len(votes) >= LEAST_VOTING * len(mixtures)
-        self.has_clusters_ = bool(is_split) and has_gap(undistorted, pooled, votes, units)
-        self.n_clusters_ = self._choose(fewest, most)
-        self.score_ = float(self.support_[self.n_clusters_ - 1])
-        self.classes_ = np.arange(self.n_clusters_)
-        self.labels_ = self.levels_[self.n_clusters_ - 1, nearest]
-        return self
+        is_split = bool(votes.any()) and len(votes) >= LEAST_VOTING * len(mixtures)
+        self.has_clusters_ = is_split and has_gap(
+            self.views_.undistorted(spectra[pool], [view[pool] for view in views]),
+            pooled,
+            votes,
+            units,
+        )
+        return self._set_level(self._choose(fewest, most, recipe.tolerance))
+
+    def at_level(self, n_clusters: int) -> Self:
+        """A copy of the fitted model that has another of its levels chosen."""
+        check_is_fitted(self)
+        if n_clusters not in range(1, len(self.levels_) + 1):
+            raise InputError(
+                f"The levels have 1 to {len(self.levels_)} clusters, not {n_clusters}."
+            )
+        return copy(self)._set_level(int(n_clusters))
 
     def fit_predict(
         self,
@@ -203,58 +216,41 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         return self.fit(X, y, groups, surroundings).labels_
 
     def classify(
-        self, X: ArrayLike, surroundings: Surroundings | None = None, n_clusters: int | None = None
+        self, X: ArrayLike, surroundings: Surroundings | None = None
     ) -> tuple[NDArray[np.intp], Floats]:
         """Each sample's cluster, and a confidence: 0 on the border with another cluster."""
         check_is_fitted(self)
         spectra = validate_data(self, X, dtype=np.float64, reset=False)
-        level = self.n_clusters_ if n_clusters is None else n_clusters
-        if level not in range(1, len(self.levels_) + 1):
-            raise InputError(f"The levels have 1 to {len(self.levels_)} clusters, not {level}.")
         features = np.hstack(self.views_.transform(spectra, surroundings))
-        return assign(features @ self.whitening_, self.centres_, self.levels_[level - 1])
+        return assign(features @ self.whitening_, self.centres_, self.levels_[self.n_clusters_ - 1])
 
-    def predict(
-        self, X: ArrayLike, surroundings: Surroundings | None = None, n_clusters: int | None = None
-    ) -> NDArray[np.intp]:
-        """The clusters at the chosen level, or at the level with `n_clusters`."""
-        return self.classify(X, surroundings, n_clusters)[0]
+    def predict(self, X: ArrayLike, surroundings: Surroundings | None = None) -> NDArray[np.intp]:
+        return self.classify(X, surroundings)[0]
+
+    def _set_level(self, n_clusters: int) -> Self:
+        self.n_clusters_, self.classes_ = n_clusters, np.arange(n_clusters)
+        self.score_ = float(self.support_[n_clusters - 1])
+        self.labels_ = self.levels_[n_clusters - 1, self.finest_labels_]
+        return self
 
     def _place_centres(
         self, features: Floats, pool: NDArray, levels: NDArray, fewest: int, most: int
-    ) -> NDArray[np.intp]:
-        """Turn the pool's `levels` into a rule for any sample. Returns each one's nearest centre."""
-        sizes = [np.bincount(level) for level in levels]
-        for least in (FEWEST_IN_CLUSTER, 1):
-            kept = np.array([np.count_nonzero(each >= least) for each in sizes])
-            if kept.max() >= fewest:
-                break
-        depth = np.argmax(kept >= min(most, kept.max()))
-        cells = np.flatnonzero(sizes[depth] >= least)
-        members = levels[depth] == cells[:, None]
-        known, inside = features[pool], members.any(axis=0)
-        means = members @ known / members.sum(axis=1, keepdims=True)
-        scales = known.std(axis=0)
-        residuals = (known - members.T @ means)[inside] / scales
-        values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        # On one more axis every sample is at 0 and a rare cluster stands off, by its prior odds.
-        self.whitening_ = np.pad(
-            vectors / np.sqrt(values + WHITENING_RIDGE) / scales[:, None], [(0, 0), (0, 1)]
-        )
-        centres = means @ self.whitening_
-        centres[:, -1] = np.sqrt(2 * np.log(sizes[depth].max() / sizes[depth][cells]))
-        used, nearest, sizes = np.unique(
-            assign(features @ self.whitening_, centres)[0], return_inverse=True, return_counts=True
-        )
-        self.centres_ = centres[used]
+    ) -> None:
+        """Turn the pool's `levels` into a rule for any sample: the nearest finest centre."""
+        depth, members = _finest_clusters(levels, fewest, most)
+        self.whitening_, centres = _discriminant(features[pool], members)
+        nearest = assign(features @ self.whitening_, centres)[0]
+        sizes = np.bincount(nearest)
+        used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        self.centres_, self.finest_labels_ = centres[used], _largest_first(nearest)
+        # Levels that differed only in clusters too small to keep are now the same.
         by_count = {
-            len(set(level)): _largest_first(level, sizes)
+            len(set(level)): _largest_first(level, sizes[used])
             for level in levels[: depth + 1, members.argmax(axis=1)[used]]
         }
         self.levels_ = np.array(list(by_count.values()))
-        return nearest
 
-    def _choose(self, fewest: int, most: int) -> int:
+    def _choose(self, fewest: int, most: int, tolerance: float) -> int:
         if fewest > len(self.counts_):
             raise InputError(
                 f"These samples fill at most {len(self.counts_)} clusters, not {fewest}. "
@@ -265,7 +261,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         fewest = max(fewest, 2)
         # Where no mixture votes for more than one cluster, no level has any support.
         merit = (self.support_ if self.support_[0] < 1 else self.stability_)[fewest - 1 : most]
-        return fewest + int(np.argmax(merit >= merit.max() - TOLERANCE * (1 - merit.max())))
+        return fewest + int(np.argmax(merit >= merit.max() - tolerance * (1 - merit.max())))
 
     def _state_is_consistent(self) -> bool:
         width = sum(len(space.components_) for space in self.views_.spaces_)
@@ -289,7 +285,7 @@ def _fit_ensemble(
     for width in sorted({each.shape[1] for each in leading}):
         features = np.array([each for each in leading if each.shape[1] == width] * repeats)
         rows = np.array([subset() for _ in features])
-        mixtures += fit_mixtures(features, rows, most, recipe.shrinkage, random)
+        mixtures += fit_mixtures(features, rows, most, recipe.shrinkage, recipe.floor, random)
     return mixtures
 
 
@@ -300,6 +296,32 @@ def _votes(mixtures: list[Mixture], recipe: Recipe) -> NDArray:
     return chosen[np.array(counts) >= min(2, max(counts))]
 
 
-def _largest_first(labels: NDArray, sizes: NDArray) -> NDArray[np.intp]:
+def _finest_clusters(levels: NDArray, fewest: int, most: int) -> tuple[int, NDArray[np.bool_]]:
+    """The first level with `most` clusters, and their members `(clusters, samples)`.
+
+    Lone samples do not count, unless `fewest` cannot be reached without them.
+    """
+    sizes = [np.bincount(level) for level in levels]
+    for least in (2, 1):
+        kept = np.array([np.count_nonzero(each >= least) for each in sizes])
+        if kept.max() >= fewest:
+            break
+    depth = int(np.argmax(kept >= min(most, kept.max())))
+    return depth, levels[depth] == np.flatnonzero(sizes[depth] >= least)[:, None]
+
+
+def _discriminant(features: Floats, members: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """A projection and centres, of which the nearest is linear discriminant analysis's answer."""
+    sizes, scales = members.sum(axis=1), features.std(axis=0)
+    means = members @ features / sizes[:, None]
+    residuals = (features - members.T @ means)[members.any(axis=0)] / scales
+    values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    whitening = vectors / np.sqrt(values + WHITENING_RIDGE) / scales[:, None]
+    # On one more axis every sample is at 0 and a rare cluster stands off, by its prior odds.
+    centres = np.column_stack([means @ whitening, np.sqrt(2 * np.log(sizes.max() / sizes))])
+    return np.pad(whitening, [(0, 0), (0, 1)]), centres
+
+
+def _largest_first(labels: NDArray, weights: NDArray | None = None) -> NDArray[np.intp]:
     labels = np.unique(labels, return_inverse=True)[1]
-    return np.argsort(np.argsort(-np.bincount(labels, sizes), kind="stable"))[labels]
+    return np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]

@@ -10,16 +10,22 @@ from scipy.spatial.distance import squareform
 from bandsift.clustering.mixtures import Floats
 
 
-def join(partitions: Sequence[NDArray], weights: Floats, most: int) -> NDArray[np.intp]:
-    """Labels `(most, samples)` with 1, 2, ... clusters.
+def join(
+    ballots: Sequence[tuple[float, Sequence[NDArray] | NDArray]], most: int
+) -> NDArray[np.intp]:
+    """Labels `(most, samples)` with 1, 2, ... clusters, from sets of partitions with their weights.
 
     They come of average linkage on how often two samples are apart (Fred and Jain 2005).
     """
-    members = [
-        _members(p) * np.float32(np.sqrt(w)) for p, w in zip(partitions, weights, strict=True)
-    ]
-    votes = np.vstack(members)
-    apart = np.maximum(weights.sum() - squareform(votes.T @ votes, checks=False), 0)
+    votes = np.vstack(
+        [
+            _members(p) * np.float32(np.sqrt(weight / len(each)))
+            for weight, each in ballots
+            for p in each
+        ]
+    )
+    together = squareform(votes.T @ votes, checks=False)
+    apart = together.max() - together
     merges = linkage(apart, "average")[:, :2].astype(np.intp)
     n = len(merges) + 1
     # From the root down, one child of each of the last merges takes a new label.

@@ -10,8 +10,8 @@ from bandsift.clustering.mixtures import RIDGE, Floats, leading_components
 N_COMPONENTS = (4, 8, 16)
 # A curved gradient scores a little above 1.
 LEAST_GAP, LEAST_VOTES = 1.07, 0.25
-# Up to this many samples of a group count as one. A larger group is a batch, not replicates.
-MOST_REPLICATES = 3
+# A group of up to this many counts as one sample. A larger one is a batch, not replicates.
+MOST_REPLICATES = 12
 # A search finds gaps by chance: the wider, the more features and the fewer samples it has.
 CHANCE_BY_FEATURES, CHANCE_BY_SAMPLES, CHANCE_IN_ALL = 1.5, 0.8, 4
 # Anything smaller is a few outliers.
@@ -25,7 +25,7 @@ def has_gap(views: list[Floats], levels: NDArray, votes: NDArray, units: NDArray
     `units` are not independent.
     """
     _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    weights = 1 / np.minimum(sizes, MOST_REPLICATES)[units]
+    weights = np.where(sizes <= MOST_REPLICATES, 1 / sizes, 1)[units]
     spaces = [part for view in views for part in leading_components(view, N_COMPONENTS)]
 
     def follows_gap(labels: NDArray) -> bool:
@@ -60,6 +60,8 @@ def widest_gap(features: Floats, labels: NDArray, weights: Floats) -> float:
     chance = CHANCE_BY_FEATURES * (n_features + 2) / (sizes + sizes[:, None])
     chance += CHANCE_BY_SAMPLES * np.sqrt(1 / sizes + 1 / sizes[:, None])
     gaps = apart / ((extents + extents.T) * (1 + chance) + 1e-12)
+    # Any two samples have a gap between them.
+    gaps[np.ix_(sizes < 1.5, sizes < 1.5)] = 0
 
     joined, widest = list(sizes), 0.0
     for first, second, gap, _ in linkage(squareform(gaps, checks=False), "single"):

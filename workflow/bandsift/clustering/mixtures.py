@@ -40,14 +40,19 @@ def leading_components(view: Floats, counts: tuple[int, ...]) -> list[Floats]:
 
 
 def fit_mixtures(
-    features: Floats, rows: NDArray, most: int, shrinkage: float, random: np.random.RandomState
+    features: Floats,
+    rows: NDArray,
+    most: int,
+    shrinkage: float,
+    floor: float,
+    random: np.random.RandomState,
 ) -> list[Mixture]:
     """Mixtures that merge step by step from `most` clusters to 1.
 
     Each has its own `features` `(mixtures, samples, features)` and `rows` `(mixtures, n)` to fit.
-    `shrinkage` times the mean variance within the first clusters is added in every direction, so
-    that one far-off cluster, such as a lake, does not blur the rest. At 0 the features' scales
-    play no part, and a faint direction counts like any other.
+    A variance is added in every direction: `floor`, and `shrinkage` times the usual one within the
+    first clusters, which neither outliers nor a far-off lake inflate. If both are 0 the features'
+    scales play no part, and a faint direction counts like any other.
     """
     scales = features.std(axis=1, keepdims=True)
     pool = (features - features.mean(axis=1, keepdims=True)) / scales
@@ -58,8 +63,10 @@ def fit_mixtures(
     shares = _start(points * scales ** random.random((n_mixtures, 1, 1)), most, random)
     means = shares @ points / np.maximum(shares.sum(axis=2, keepdims=True), 1)
     residuals = (points - shares.transpose(0, 2, 1) @ means) * scales
-    within = np.mean(residuals**2, axis=(1, 2), keepdims=True)
-    total = columns @ points / n + np.eye(n_features) * (RIDGE + shrinkage * within / scales**2)
+    within = np.median(np.mean(residuals**2, axis=2, keepdims=True), axis=1, keepdims=True)
+    total = columns @ points / n + np.eye(n_features) * (
+        RIDGE + (shrinkage * within + floor) / scales**2
+    )
     labels = np.zeros((n_mixtures, most, pool.shape[1]), dtype=np.int8)
     likelihoods = np.zeros((n_mixtures, most))
 

@@ -17,15 +17,13 @@ from bandsift.methods.settings import Count
 from bandsift.methods.state import floats
 from bandsift.surroundings import Surroundings, Tile
 
-WIDE_STEPS, WIDE_SENSITIVITY = 4, 0.65
-
 
 class ClusterSpace(BaseEstimator):
     """A scene's noise-whitened components, smoothed within edges; or else principal components.
 
     Without surroundings, or with a radius of 0, bands are not rescaled: distances stay those
     between the spectra as given, in units of the first component's standard deviation.
-    `wide` smoothing crosses fainter edges, and takes at most 9 × 9 pixels of any window.
+    At a lower `edge_sensitivity`, smoothing crosses stronger edges.
     """
 
     stored_state = {"mean_": floats("bands"), "components_": floats("features", "bands")}
@@ -34,11 +32,11 @@ class ClusterSpace(BaseEstimator):
         self,
         radius: Annotated[int, Field(ge=0, le=LARGEST_RADIUS)] = 0,
         n_components: Count = N_FEATURES,
-        wide: bool = False,
+        edge_sensitivity: Annotated[float, Field(gt=0, le=1)] = 1,
     ) -> None:
         self.radius = radius
         self.n_components = n_components
-        self.wide = wide
+        self.edge_sensitivity = edge_sensitivity
 
     def fit(self, spectra: NDArray[np.float64], surroundings: Surroundings | None = None) -> Self:
         if not np.ptp(spectra, axis=0).any():
@@ -66,8 +64,5 @@ class ClusterSpace(BaseEstimator):
 
     def _smooth(self, tile: Tile) -> NDArray[np.float64]:
         components = self._project(tile.values)
-        if not self.wide:
-            return mean_within_edges(components, components, tile.positions, self.radius)
-        stride = max(-(-(self.radius - 1) // WIDE_STEPS), 1)
-        guide = WIDE_SENSITIVITY * components
-        return mean_within_edges(components, guide, tile.positions, self.radius, stride)
+        guide = self.edge_sensitivity * components
+        return mean_within_edges(components, guide, tile.positions, self.radius)

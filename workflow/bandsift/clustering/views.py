@@ -16,6 +16,7 @@ Kind = Literal["table", "patches", "pixels"]
 
 N_COMPONENTS = 16
 MOST_BINS = 512
+EDGE_SENSITIVITY = 0.65
 TABLE_VIEWS = ("raw", "slope", "slope_snv", "curvature_snv")
 # A scene is one of patches if its roughness, over this many components, is below this.
 N_JUDGED, MOST_ROUGHNESS = 4, 0.16
@@ -40,13 +41,13 @@ class ClusterViews(BaseEstimator):
 
     def fit(self, spectra: Floats, surroundings: Surroundings | None = None) -> Self:
         self.n_features_in_ = spectra.shape[1]
-        if surroundings is None:
+        if surroundings is None or not self.radius:
             self._fit_table(spectra)
             return self
         self.kind_: Kind = "pixels"
         self.dark_ = float(np.linalg.norm(spectra, axis=1).mean() / 2) or 1.0
         self.spaces_ = [_fit_space(self._even_out(spectra))]
-        if self.radius and self._roughness(spectra, surroundings) < MOST_ROUGHNESS:
+        if self._roughness(spectra, surroundings) < MOST_ROUGHNESS:
             self.kind_, self.spaces_ = "patches", [_fit_space(spectra, self.radius, surroundings)]
         return self
 
@@ -121,7 +122,7 @@ def _fit_space(
     spectra: Floats, radius: int = 0, surroundings: Surroundings | None = None
 ) -> ClusterSpace:
     """Without the components that hold only rounding errors."""
-    space = ClusterSpace(radius, N_COMPONENTS, wide=True).fit(spectra, surroundings)
+    space = ClusterSpace(radius, N_COMPONENTS, EDGE_SENSITIVITY).fit(spectra, surroundings)
     spread = ((spectra - space.mean_) @ space.components_.T).std(axis=0)
     space.components_ = space.components_[spread > 1e-6 * spread.max()]
     return space

@@ -144,7 +144,7 @@ def _split_faults(study: Study, dataset: str, split: str) -> Iterator[str]:
     needs_columns = isinstance(entry, HoldoutSplit) and len(study.members(dataset)) == 1
     for member in study.members(dataset):
         if not study.is_labelled(member):
-            yield f"'{member}' has no `labels`. Add them, or use `clusterers: [walrus]`."
+            yield f"'{member}' has no `labels`. Add them, or use `clusterers: [auto]`."
     lacks = None
     if entry.method == "given" and not study.has_test_labels(dataset):
         lacks = "`test_labels`"

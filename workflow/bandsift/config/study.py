@@ -328,7 +328,7 @@ class Study(Settings):
                 [str(TASKS["clustering"].folder)],
                 experiment.preprocess,
                 experiment.selectors or ["all"],
-                experiment.clusterers or ["walrus", "kmeans-sweep"],
+                experiment.clusterers or ["auto"],
             )
         if task == "authentication":
             # Bands cannot be chosen against samples that are yet to come, so all are used.

@@ -52,6 +52,13 @@ def tabulate_runs(scores: Iterable[xr.Dataset], measure: Measure) -> pd.DataFram
     )
 
 
+def fittest_clustering(repeats: Sequence[xr.Dataset]) -> int:
+    """The best fitness among the repeats that side with most on whether there are clusters."""
+    is_split = np.array([repeat.n_clusters > 1 for repeat in repeats])
+    agrees = is_split == (is_split.mean() >= 0.5)
+    return int(np.argmax(np.where(agrees, [repeat.fitness for repeat in repeats], -np.inf)))
+
+
 def tabulate_clusterings(results: Iterable[xr.Dataset]) -> pd.DataFrame:
     """One row a clustering run."""
     return pd.DataFrame(

@@ -6,7 +6,12 @@ from functools import cached_property
 import pandas as pd
 import xarray as xr
 
-from bandsift.evaluation.comparison import PIPELINE, grouped, tabulate_clusterings
+from bandsift.evaluation.comparison import (
+    PIPELINE,
+    fittest_clustering,
+    grouped,
+    tabulate_clusterings,
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,7 @@ class ClusterFindings:
     @cached_property
     def fittest(self) -> dict[tuple[str, ...], xr.Dataset]:
         """Each pipeline's repeat with the best fitness, which is the one that is saved."""
-        return {
-            key: max(runs, key=lambda r: r.fitness.item()) for key, runs in self.repeats.items()
-        }
+        return {key: runs[fittest_clustering(runs)] for key, runs in self.repeats.items()}
 
     @cached_property
     def runs(self) -> pd.DataFrame:

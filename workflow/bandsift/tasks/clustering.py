@@ -1,6 +1,7 @@
 """Finding groups of similar spectra, without labels."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from bandsift.blocks import iter_blocks
 from bandsift.evaluation.borsotti import score_regions
 from bandsift.evaluation.cluster_scores import match_clusters, score_clusters
-from bandsift.evaluation.comparison import tabulate_clusterings
+from bandsift.evaluation.comparison import fittest_clustering, tabulate_clusterings
 from bandsift.evaluation.pooled import Pooled
 from bandsift.model_selection.splits import UNLABELLED, Role
 from bandsift.prediction.pipeline import Pipeline
@@ -27,11 +28,11 @@ NO_DATA = -1
 class Clustering(Task):
     def examples(self, pipeline: Pipeline, trial: Trial) -> Examples:
         """Unlabelled samples; for a guided search, also the guide's training samples."""
-        channels, labels, _, around = super().examples(pipeline, trial)
+        channels, labels, groups, around = super().examples(pipeline, trial)
         if around is None and "radius" in pipeline.model.get_params():
             pipeline.model.set_params(radius=0)
         if trial.truth is None or trial.guide is None:
-            return Examples(channels, labels, None, around)
+            return Examples(channels, labels, groups if around is None else None, around)
         train, known = trial.guide.role.values == Role.TRAIN, trial.truth.label.values
         if around is None:
             return Examples(channels, np.where(train, known, UNLABELLED), None, None)
@@ -61,21 +62,17 @@ class Clustering(Task):
         data, count = trial.samples, int(fitted.n_clusters)
         sums = np.zeros((count, data.sizes["band"]))
         scores = dict.fromkeys(("ari", "nmi", "matched_accuracy", "f", "f_prime", "q"), np.nan)
+        assigned, levels = _assign_levels(pipeline, trial, fitted)
         if trial.scenes:
-            assigned = _map(pipeline, trial)
             scores |= score_regions(assigned, _blocks(trial, assigned, sums))._asdict()
         else:
-            assigned = pipeline.classify(data.spectra.values[:, pipeline.needed])[0]
             np.add.at(sums, assigned, data.spectra.values)
         agreement, colours, matched = _compare_with_labels(trial, assigned, count)
         sizes = np.bincount(assigned[assigned != NO_DATA], minlength=count)
         return xr.Dataset(
             {
-                "assigned": (
-                    ("y", "x") if assigned.ndim == 2 else "sample",
-                    assigned.astype(np.int8),
-                    {"long_name": f"cluster; {NO_DATA} where there is no data"},
-                ),
+                "assigned": _as_variable(assigned, "cluster"),
+                **levels,
                 "spectra": (("cluster", "band"), sums / np.maximum(sizes, 1)[:, None]),
                 "size": ("cluster", sizes),
                 "colour_number": ("cluster", colours),
@@ -92,13 +89,43 @@ class Clustering(Task):
         return tabulate_clusterings(scores)
 
     def choose_repeat(self, scores: Sequence[xr.Dataset]) -> int:
-        return int(np.argmax([repeat.fitness for repeat in scores]))
+        return fittest_clustering(scores)
 
     def describe_answers(
         self, pipeline: Pipeline, samples: xr.Dataset, scores: xr.Dataset, held_out: Pooled | None
     ) -> dict[str, Any]:
         colours = enumerate(scores.colour_number.values.tolist())
         return describe_legend({n: (f"Cluster {n}", colour) for n, colour in colours})
+
+
+def _assign_levels(
+    pipeline: Pipeline, trial: Trial, fitted: xr.Dataset
+) -> tuple[NDArray, dict[str, Any]]:
+    """The chosen clusters, and the variables that describe any other levels."""
+    if "levels" not in fitted:
+        return _assign(pipeline, trial), {}
+    # The levels are nested, so one pass over the data gives them all.
+    finer = copy(pipeline)
+    finer.model = pipeline.model.at_level(fitted.sizes["level"])
+    finest = _assign(finer, trial)
+    # NO_DATA indexes the added last column.
+    levels = np.pad(fitted.levels.values, [(0, 0), (0, 1)], constant_values=NO_DATA).astype(np.int8)
+    aris = [
+        _compare_with_labels(trial, level[finest], count)[0].get("ari", np.nan)
+        for count, level in enumerate(levels, 1)
+    ]
+    return levels[int(fitted.n_clusters) - 1][finest], {
+        "assigned_finest": _as_variable(finest, "cluster at the finest level"),
+        "finest_size": ("finest", np.bincount(finest[finest != NO_DATA], minlength=len(levels))),
+        "level_ari": ("level", aris),
+        **{name: fitted[name] for name in ("levels", "stability", "support", "has_clusters")},
+    }
+
+
+def _as_variable(assigned: NDArray, meaning: str) -> xr.Variable:
+    dimensions = ("y", "x") if assigned.ndim == 2 else ("sample",)
+    about = {"long_name": f"{meaning}; {NO_DATA} where there is no data"}
+    return xr.Variable(dimensions, assigned.astype(np.int8), about)
 
 
 def _compare_with_labels(
@@ -129,7 +156,9 @@ def _spectra_at(around: Surroundings) -> NDArray:
     return spectra[np.argsort(order)]
 
 
-def _map(pipeline: Pipeline, trial: Trial) -> NDArray[np.int8]:
+def _assign(pipeline: Pipeline, trial: Trial) -> NDArray:
+    if not trial.scenes:
+        return pipeline.classify(trial.samples.spectra.values[:, pipeline.needed])[0]
     scene = trial.scenes.open(pipeline.needed)
     assigned = np.full(scene.shape[:2], NO_DATA, dtype=np.int8)
     for strip in classify_scene(pipeline, scene):

@@ -28,10 +28,14 @@ datasets:
 experiments:
   - datasets: [{{ name }}]
 {% if not labelled %}
-    preprocess: [raw]  # also snv, sg1, wavelet
+    preprocess: [raw]  # `auto` finds its own; also snv, sg1, wavelet
     selectors: [all]  # also bssv
-    clusterers: [walrus, kmeans-sweep]
-    repeats: 3
+    clusterers: [auto]  # also walrus, kmeans, kmeans-sweep
+    repeats: 1
+
+# The report shows coarser and finer levels. To save another, give its count or a range:
+# clusterers:
+#   auto: {n_clusters: 6}  # or {min_clusters: 4, max_clusters: 8}
 {% elif genuine %}
     splits: [cv]
     preprocess: [raw]  # also snv, sg1, msc

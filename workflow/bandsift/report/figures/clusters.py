@@ -1,4 +1,4 @@
-"""Figures of clusterings: spectra, spread over repeats, and pairwise differences."""
+"""Figures of clusterings: spectra, levels, spread over repeats, and pairwise differences."""
 
 from collections.abc import Mapping
 
@@ -26,6 +26,36 @@ def draw_cluster_spectra(result: xr.Dataset) -> Figure:
         for number, name in enumerate(result.matched_class.values)
     ]
     add_legend(figure, [Line2D([], [], color=c, linewidth=4) for c in colours], names)
+    return figure
+
+
+def draw_levels(result: xr.Dataset) -> Figure:
+    """A row for each level: how it divides the samples, and how stable and supported it is."""
+    levels, counts = result.levels.values[1:], np.arange(2, result.sizes["level"] + 1)
+    chosen = result.sizes["cluster"]
+    figure = Figure(figsize=(0.8 * WIDTH, 0.17 * len(counts) + 1.3))
+    division, scores = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    # In this order, every cluster of every level is one unbroken run of the finest.
+    order = np.lexsort(levels[::-1])
+    shares = 100 * result.finest_size.values[order] / result.finest_size.values.sum()
+    edges = np.cumsum(shares)
+    numbers = result.colour_number.values[result.levels.values[chosen - 1, order]]
+    colours = list(map(colour_of, numbers))
+    for count, level in zip(counts, levels[:, order], strict=True):
+        division.barh(count, shares, 0.8, edges - shares, color=colours, antialiased=False)
+        division.vlines(edges[:-1][np.diff(level) != 0], count - 0.5, count + 0.5, color="white")
+    division.set(xlabel="Share of the samples (%)", ylabel="Clusters", xlim=(0, 100))
+    division.set(yticks=counts, ylim=(counts[-1] + 0.6, 1.4))
+    lines = [
+        scores.plot(result[name].values[1:], counts, style, color=colour, markersize=4)[0]
+        for name, style, colour in (("stability", "o-", "#4477aa"), ("support", "s--", "0.45"))
+    ]
+    names = ["Stability", "Support"]
+    if chosen > 1:
+        lines.append(scores.axhspan(chosen - 0.5, chosen + 0.5, color="#ccbb44", alpha=0.3, lw=0))
+        names.append("Chosen")
+    scores.set(xlabel="Adjusted Rand index", xlim=(-0.03, 1.03))
+    add_legend(figure, lines, names)
     return figure
 
 

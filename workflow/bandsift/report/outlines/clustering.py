@@ -23,9 +23,10 @@ def outline(stored: Stored) -> Outline:
         f"Clustering used {list_methods(selections, 'selector')}, followed by "
         f"{list_methods(models, 'model')}.",
         "Clusters were scored by the adjusted Rand index where labels exist, and maps by the "
-        "F, F′ and Q of Borsotti et al. (1998). Methods were compared by one-way ANOVA and "
-        "Tukey's test at the 1% level.",
+        "F, F′ and Q of Borsotti et al. (1998).",
     ]
+    if len(clusters.repeats) > 1:
+        methods.append("Methods were compared by one-way ANOVA and Tukey's test at the 1% level.")
     return Outline(
         data=clusters.data if truth is None else truth,
         sections={"Clusters": cluster_section(clusters)},

@@ -30,6 +30,7 @@ from bandsift.report.page.blocks import (
     file_name,
     probability,
 )
+from bandsift.report.sections.cluster_levels import level_columns, level_section
 
 TITLES = {
     "n_clusters": "Clusters",
@@ -42,6 +43,11 @@ TITLES = {
     "q": "Q",
     "seconds": "Seconds",
 }
+GLOSSES = {
+    "Fitness": "Fitness is each method's own measure, and ± the standard deviation over repeats.",
+    "ARI": "ARI, NMI and matched accuracy compare the clusters with labels, and are best at 1.",
+    "F": "F, F′ and Q judge a map by how uniform its regions are, and are better when lower.",
+}
 MOST_PAIRS_DRAWN = 45
 MOST_MAPS = 24
 
@@ -51,10 +57,14 @@ def cluster_verdict(clusters: ClusterFindings) -> str:
     agreement = (
         "" if np.isnan(result.ari) else f" Against the labels, ARI is {result.ari.item():.2f}."
     )
-    return (
-        f"{clusters.name_of(pipeline)} finds {result.sizes['cluster']} clusters in its fittest "
-        f"repeat.{agreement} It is saved as clusters/{file_name(*pipeline)}.skops."
-    )
+    name, count = clusters.name_of(pipeline), result.sizes["cluster"]
+    if not result.get("has_clusters", True):
+        cut = f" As asked, it cuts that into {count} pieces.{agreement}" if count > 1 else ""
+        found = f"{name} finds no clusters: the spectra form one cloud, with no clear gap.{cut}"
+    else:
+        repeat = " in its fittest repeat" * (len(clusters.repeats[pipeline]) > 1)
+        found = f"{name} finds {count} cluster{'s' * (count > 1)}{repeat}.{agreement}"
+    return f"{found} It is saved as clusters/{file_name(*pipeline)}.skops."
 
 
 def cluster_table(clusters: ClusterFindings) -> pd.DataFrame:
@@ -72,17 +82,14 @@ def cluster_table(clusters: ClusterFindings) -> pd.DataFrame:
 
 def cluster_section(clusters: ClusterFindings) -> Iterator[Block]:
     yield Verdict(cluster_verdict(clusters))
-    yield Paragraph(
-        "Figures are mean ± standard deviation over the repeats. Fitness is what each search "
-        "maximised. ARI, NMI and matched accuracy compare the clusters with labels, and are best "
-        "at 1. F, F′ and Q judge a map by how uniform its regions are, and are better when lower."
-    )
+    table = cluster_table(clusters)
+    yield Paragraph(" ".join(words for column, words in GLOSSES.items() if column in table))
     if clusters.runs.guided.any():
         yield Caution(
             "Methods marked “supervised” saw training labels, and are scored on the test labels "
             "alone. They are not unsupervised results."
         )
-    yield Table("clusterings", cluster_table(clusters), data=clusters.runs.drop(columns="method"))
+    yield Table("clusterings", table, data=clusters.runs.drop(columns="method"))
     if "row" in clusters.data:
         yield _maps(clusters)
     else:
@@ -92,18 +99,18 @@ def cluster_section(clusters: ClusterFindings) -> Iterator[Block]:
         yield from (
             blocks if place == 0 else [Folded(f"Clusters of {clusters.name_of(pipeline)}", blocks)]
         )
-    yield Heading("Over the repeats")
-    yield from _compare(clusters)
+    if len(clusters.runs) > 1:
+        yield Heading("Over the repeats")
+        yield from _compare(clusters)
+    searches = [fit for fit in clusters.fits if "best_fitness" in fit]
     curves = {
         fitness: {clusters.name_of(key): runs for key, runs in grouped(fits, *PIPELINE).items()}
-        for (fitness,), fits in grouped(clusters.fits, "fitness").items()
+        for (fitness,), fits in grouped(searches, "fitness").items()
     }
-    caption = f"Convergence, with a panel for each measure of fitness. {SPREAD}"
-    yield Picture(
-        "cluster-convergence",
-        draw_convergence(curves, "Best fitness", MethodKey(clusters.fits)),
-        caption,
-    )
+    if curves:
+        caption = f"Convergence, with a panel for each measure of fitness. {SPREAD}"
+        figure = draw_convergence(curves, "Best fitness", MethodKey(clusters.fits))
+        yield Picture("cluster-convergence", figure, caption)
 
 
 def _describe(
@@ -127,6 +134,8 @@ def _describe(
     (selection,) = grouped(clusters.selections, "repeat", *PIPELINE[:2])[repeat, *pipeline[:2]]
     if not selection.selected.all():
         yield Paragraph(f"Bands used: {list_bands(selection, selection.selected.values)}.")
+    if "levels" in result:
+        yield from level_section(result, pipeline)
 
 
 def _maps(clusters: ClusterFindings) -> Picture:
@@ -139,7 +148,7 @@ def _maps(clusters: ClusterFindings) -> Picture:
         )
         for pipeline, result in results.items()
     }
-    legend, caption = {}, "Each method's fittest repeat."
+    legend, caption = {}, "Each method's saved clusters."
     if (truth := clusters.truth) is not None:
         legend = dict(zip(truth.class_name.values, palette(truth.sizes["class"]), strict=True))
         classes = np.searchsorted(truth["class"].values, truth.label.values)
@@ -151,6 +160,9 @@ def _maps(clusters: ClusterFindings) -> Picture:
 
 def _members(clusters: ClusterFindings) -> pd.DataFrame:
     assigned = {clusters.name_of(key): r.assigned.values for key, r in clusters.fittest.items()}
+    for key, result in clusters.fittest.items():
+        if "levels" in result:
+            assigned |= level_columns(result, clusters.name_of(key))
     return pd.DataFrame({"sample_id": clusters.data.sample_id.values, **assigned})
 
 
@@ -160,6 +172,9 @@ def _compare(clusters: ClusterFindings) -> Iterator[Block]:
     yield Picture("cluster-spread", draw_spread(runs, shown), "Each run is a dot.")
     # Fitness compares only like with like, so it is tested only when there is nothing better.
     measure = "ari" if "ari" in runs else "fitness"
+    if measure == "fitness" and len(grouped(clusters.fits, "fitness")) > 1:
+        yield Paragraph("The methods measure fitness differently, so it cannot rank them.")
+        return
     anova = compare_methods(dict(tuple(runs.groupby("method", sort=False)[measure])))
     if anova.undefined:
         yield Paragraph(f"ANOVA of {TITLES[measure]} is undefined. {anova.undefined}")

@@ -17,7 +17,7 @@ from bandsift.tasks.samples import kind_of
 
 def run(job: Job) -> None:
     task, samples = task_of(job), load(job, "samples")
-    repeats = load_all(job, "scores", without=["assigned"])
+    repeats = load_all(job, "scores", without=["assigned", "assigned_finest"])
     best = task.choose_repeat(repeats)
     files = [job.inputs[name][best] for name in ("trainings", "selections", "models")]
     pipeline = load_pipeline(*files)

@@ -1,0 +1,116 @@
+"""The coarser and finer levels of a clustering that has them."""
+
+from collections.abc import Iterator
+from itertools import count as numbers_from
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from bandsift.report.colours import colour_of
+from bandsift.report.figures.clusters import draw_levels
+from bandsift.report.figures.maps import draw_maps, paint, step_for
+from bandsift.report.page.blocks import (
+    Block,
+    Caution,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    file_name,
+)
+
+# A level counts as coarse or fine if its count is this many times below or above the chosen one.
+STEP = 1.3
+LEAST_STABILITY = 0.5
+
+
+def level_section(result: xr.Dataset, pipeline: tuple[str, ...]) -> Iterator[Block]:
+    if result.sizes["level"] == 1:
+        return
+    shown, chosen = notable_levels(result), result.sizes["cluster"]
+    yield Heading("Coarse and fine levels")
+    yield Paragraph(
+        "Each level splits one cluster of the level before. Stability is how well mixtures fitted "
+        "to other samples and views reproduce a level when they are told its count, from 0 for "
+        "chance to 1. Support is the same when they choose their own count, and decides the level. "
+        f"To save another, put its count in the config: clusterers: {{{pipeline[-1]}: "
+        f"{{n_clusters: {next((n for n in shown.values() if n != chosen), 2)}}}}}."
+    )
+    if not result.has_clusters:
+        yield Caution(
+            "No level follows a clear gap, so each is one of many ways to cut the same cloud, "
+            "however stable. Groups that overlap, or have very few samples, look like this too."
+        )
+    elif result.stability[chosen - 1] < LEAST_STABILITY:
+        yield Caution(
+            "The chosen level is unstable: other samples or views divide the data otherwise."
+        )
+    levels = _tabulate(result)
+    cells = levels.loc[list(shown.values())].round(2).astype(str)
+    cells.insert(0, "Level", list(shown))
+    yield Table(file_name("cluster-levels", *pipeline), cells, data=levels)
+    caption = (
+        "Every level. White lines divide its clusters, and the colours are the chosen level's."
+    )
+    yield Picture(file_name("cluster-levels", *pipeline), draw_levels(result), caption)
+    if result.assigned.ndim == 2:
+        yield _maps(result, shown, pipeline)
+
+
+def notable_levels(result: xr.Dataset) -> dict[str, int]:
+    """The chosen count, between the most stable of the much coarser and of the much finer."""
+    counts, chosen = np.arange(1, result.sizes["level"] + 1), result.sizes["cluster"]
+    if chosen == 1:
+        ranges = {"Chosen": counts == 1, "Coarse": (counts > 1) & (counts < 5), "Fine": counts >= 5}
+    else:
+        ranges = {
+            "Coarse": (counts > 1) & (counts * STEP <= chosen),
+            "Chosen": counts == chosen,
+            "Fine": counts >= chosen * STEP,
+        }
+    return {
+        name: int(counts[within][result.stability.values[within].argmax()])
+        for name, within in ranges.items()
+        if within.any()
+    }
+
+
+def level_columns(result: xr.Dataset, name: str) -> dict[str, NDArray]:
+    """Each sample's cluster at every level but the first."""
+    assigned = result.levels.values[1:, result.assigned_finest.values]
+    return {f"{name}, {count} clusters": level for count, level in enumerate(assigned, 2)}
+
+
+def _tabulate(result: xr.Dataset) -> pd.DataFrame:
+    counts = np.arange(1, result.sizes["level"] + 1)
+    columns = {"Stability": result.stability, "Support": result.support, "ARI": result.level_ari}
+    table = pd.DataFrame({"Clusters": counts} | {k: v.values for k, v in columns.items()}, counts)
+    return table.dropna(axis=1, how="all")
+
+
+def _maps(result: xr.Dataset, shown: dict[str, int], pipeline: tuple[str, ...]) -> Picture:
+    step = step_for(result.assigned.shape)
+    finest = result.assigned_finest.values[::step, ::step]
+    images = {
+        f"{name}: {count} clusters": paint(finest, _colours(result, count))
+        for name, count in shown.items()
+        if count > 1
+    }
+    caption = "Where a cluster splits, its largest part keeps its colour."
+    return Picture(file_name("cluster-level-maps", *pipeline), draw_maps(images, step, {}), caption)
+
+
+def _colours(result: xr.Dataset, count: int) -> list[str]:
+    """The colour of each finest cluster at a level, following those of the chosen level."""
+    levels, numbers = result.levels.values, result.colour_number.values
+    level, chosen = levels[count - 1], levels[len(numbers) - 1]
+    shared = np.zeros((count, len(numbers)))
+    np.add.at(shared, (level, chosen), result.finest_size.values)
+    spare = numbers_from(numbers.max() + 1)
+    own = [
+        numbers[kin] if shared[:, kin].argmax() == cluster else next(spare)
+        for cluster, kin in enumerate(shared.argmax(axis=1))
+    ]
+    return [colour_of(own[cluster]) for cluster in level]
