@@ -1,12 +1,14 @@
 """Automatic clustering: the counts and maps that it finds, the choice of defaults, its speed."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.io import loadmat
 from scipy.ndimage import zoom
@@ -14,10 +16,13 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
+from bandsift.clustering.auto import AutoClustering
 from bandsift.clustering.base import DEFAULT_INDEX, Clustering
 from bandsift.clustering.herds import HERDS
 from bandsift.clustering.indices import INDICES
@@ -37,6 +42,12 @@ LONGKOU = (550, 400, 270)
 PIXELS_FITTED = 25_000
 # The defaults were chosen with lower seeds.
 FIRST_SEED = 100
+TABLES = {
+    **{f"ucr-{name}": "class" for name in ("beef", "coffee", "meat", "oliveoil")},
+    "mayonnaise": "oil_type",
+    "grapes": "variety",
+    "mango": "cultivar",
+}
 
 
 class Data(NamedTuple):
@@ -56,6 +67,7 @@ class Data(NamedTuple):
 
 
 Trial = Callable[[Data, range], str]
+Labelling = Callable[[Data, int], np.ndarray]
 
 
 def scene(cube: np.ndarray, truth: np.ndarray) -> Data:
@@ -72,34 +84,122 @@ def design_scenes(folder: Path | None, step: int) -> Iterator[tuple[str, Data]]:
         yield "Salinas-A", scene(open_cube(path).values, truth)
 
 
-def other_data(folder: Path | None) -> Iterator[tuple[str, Data]]:
-    def table(path: Path, **options: Any) -> Data:
-        spectra = read_table(path, **options)
-        return Data(spectra.values, 1 + np.unique(spectra.label, return_inverse=True)[1])
+def city(folder: Path | None) -> Iterator[tuple[str, Data]]:
+    if path := find_file(folder, "potsdam.npz"):
+        arrays = np.load(path)
+        yield "Potsdam", scene(arrays["cube"], arrays["labels"])
 
-    if path := find_file(folder, "enmap_potsdam_tile_128_96.tif"):
-        cube, truth = (
-            open_cube(path.parents[1] / part / path.name) for part in ("images", "labels")
-        )
-        yield "EnMAP tile", scene(cube.values[..., cube.good], np.nan_to_num(truth.values[..., 0]))
-    if path := find_file(folder, "grapes_derived.csv"):
-        yield "Grapes", table(path, label="lab")
+
+def table(spectra: Any, classes: Any) -> Data:
+    return Data(np.asarray(spectra, dtype=float), 1 + np.unique(classes, return_inverse=True)[1])
+
+
+def suite_tables(folder: Path | None, labels: dict[str, str]) -> Iterator[tuple[str, Data]]:
+    """All rows, whatever their split."""
+    for name, label in labels.items():
+        if path := find_file(folder, f"{name}.csv"):
+            rows = pd.read_csv(path)
+            yield name, table(rows.filter(regex=r"^X?[\d.]+$"), rows[label])
+
+
+def other_tables(folder: Path | None) -> Iterator[tuple[str, Data]]:
     if path := find_file(folder, "FTIR_Spectra_olive_oils.csv"):
-        yield "Olive oils", table(path, label="group code")
+        oils = read_table(path, label="group code")
+        yield "Olive oils", table(oils.values, oils.label)
     if path := find_file(folder, "coffee_spectra.csv"):
-        yield "Coffee", table(path, labels=str(path.with_name("coffee_labels.csv")))
+        coffee = read_table(path, labels=str(path.with_name("coffee_labels.csv")))
+        yield "Coffee", table(coffee.values, coffee.label)
+    yield from suite_tables(folder, {"ucr-ham": "class", "ucr-ethanollevel": "class"})
+
+
+def bic_mixture(data: Data, seed: int) -> np.ndarray:
+    """A tied Gaussian mixture of 1 to 20 clusters on six principal components of 5,000 samples."""
+    components = PCA(6, random_state=seed).fit_transform(data.spectra)
+    some = np.random.default_rng(seed).permutation(components / components[:, 0].std())[:5000]
+    models = [
+        GaussianMixture(count, covariance_type="tied", random_state=seed).fit(some)
+        for count in range(1, 21)
+    ]
+    best = min(models, key=lambda model: model.bic(some))
+    return best.predict(components / components[:, 0].std())
+
+
+def own(kind: Any) -> Labelling:
+    return lambda data, seed: kind(random_state=seed).fit_predict(
+        data.spectra, surroundings=data.surroundings
+    )
+
+
+def rank(title: str, methods: dict[str, Labelling], datasets: dict[str, Data], runs: int) -> None:
+    """A row for each data set, and one of means."""
+    if not datasets:
+        return
+    rows: list[dict[str, object]] = []
+    means: dict[str, list] = {method: [] for method in methods}
+    for name, data in datasets.items():
+        rows.append({"": f"{name} ({data.n_classes})"})
+        for method, label in methods.items():
+            trials = [
+                timed(partial(label, data, seed), clock=time.process_time)
+                for seed in range(FIRST_SEED, FIRST_SEED + runs)
+            ]
+            seconds, labellings = zip(*trials, strict=True)
+            means[method].append((np.mean(agreements(data, labellings)), min(seconds)))
+            rows[-1][method] = f"{summarise(data, labellings)}, {min(seconds):.2f} s"
+    cells = {method: "{:.3f}, {:.2f} s".format(*np.mean(m, axis=0)) for method, m in means.items()}
+    title += f": clusters, ARI (mean ± sd) and least CPU time in {runs} runs."
+    print_table(title, [*rows, {"": "Mean", **cells}])
+
+
+def count_false_alarms(sizes: list[int], runs: int) -> None:
+    axis = np.linspace(0, 1, 100)
+
+    def noisy(spectra: Floats, rng: np.random.Generator) -> Floats:
+        return spectra + rng.normal(0, 0.01, spectra.shape)
+
+    clouds: dict[str, Callable[[np.random.Generator, int], Floats]] = {
+        "Gaussian, 2 bands": lambda rng, n: rng.normal(size=(n, 2)),
+        "Gaussian, 100 bands": lambda rng, n: rng.normal(size=(n, 100)),
+        "Uniform, 5 bands": lambda rng, n: rng.random((n, 5)),
+        "Two spectra mixed": lambda rng, n: noisy(
+            axis + rng.random((n, 1)) * np.sin(5 * axis), rng
+        ),
+        "A peak that shifts": lambda rng, n: noisy(
+            np.exp(-50 * (axis - rng.uniform(0.4, 0.6, (n, 1))) ** 2), rng
+        ),
+    }
+
+    def alarms(name: str, size: int) -> int:
+        return sum(
+            AutoClustering(random_state=seed)
+            .fit(clouds[name](np.random.default_rng(seed), size))
+            .has_clusters_
+            for seed in range(FIRST_SEED, FIRST_SEED + runs)
+        )
+
+    print_table(
+        f"Data without clusters: runs out of {runs} in which `auto` found some, by sample size.",
+        [{"": name} | {str(size): alarms(name, size) for size in sizes} for name in clouds],
+    )
+
+
+def agreements(data: Data, labellings: Sequence[np.ndarray]) -> list[float]:
+    labelled = data.truth > 0
+    return [adjusted_rand_score(data.truth[labelled], labels[labelled]) for labels in labellings]
+
+
+def summarise(data: Data, labellings: Sequence[np.ndarray]) -> str:
+    """The range of counts found, and the mean ± sd of the ARI on the labelled samples."""
+    counts, scores = [len(np.unique(labels)) for labels in labellings], agreements(data, labellings)
+    span = "–".join(map(str, sorted({min(counts), max(counts)})))
+    return f"{span}, {np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}"
 
 
 def outcome(model: Clustering, data: Data, seeds: range) -> str:
-    """The range of counts found, and the mean ± sd of the ARI on the labelled samples."""
-    counts, scores, labelled = [], [], data.truth > 0
-    for seed in seeds:
-        fitted = clone(model).set_params(random_state=seed)
-        fitted.fit(data.spectra, surroundings=data.surroundings)
-        counts.append(fitted.n_clusters_)
-        scores.append(adjusted_rand_score(data.truth[labelled], fitted.labels_[labelled]))
-    span = "–".join(map(str, sorted({min(counts), max(counts)})))
-    return f"{span} clusters, {np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}"
+    models = [clone(model).set_params(random_state=seed) for seed in seeds]
+    return summarise(
+        data, [m.fit_predict(data.spectra, surroundings=data.surroundings) for m in models]
+    )
 
 
 def compare(
@@ -241,9 +341,7 @@ def time_search(model: WalrusClustering, shape: tuple[int, int, int]) -> None:
     )
 
 
-def main() -> None:
-    options = parse_options(__doc__)
-    quick = options.quick
+def study_walrus(scenes: dict[str, Data], quick: bool) -> None:
     model = WalrusClustering(iterations=2, max_samples=300) if quick else WalrusClustering()
     many, few = (2, 2) if quick else (5, 3)
 
@@ -261,8 +359,7 @@ def main() -> None:
         "k-means, told the count": told_the_count,
     }
     count_blobs(model, range(3, 5 if quick else 13), 2 if quick else 10)
-    scenes = dict(design_scenes(options.data, 5 if quick else 1))
-    compare("The scenes on which the defaults were chosen", methods, scenes, many)
+    compare("The Walrus variants and their controls", methods, scenes, many)
     with patch.dict(INDICES, {"Davies–Bouldin": davies_bouldin, "BIC": bic}):
         indices = {name: walrus(index=name) for name in INDICES if name != DEFAULT_INDEX}
         compare("Qutrits with other indices", indices, scenes, few)
@@ -273,10 +370,32 @@ def main() -> None:
         "10 BSSV bands, radius 0, PBM": after_bssv(10, radius=0, index="pbm"),
     }
     compare("Qutrits with other features", features, scenes, few)
-    if others := dict(other_data(options.data)):
-        methods["qutrit, PBM"] = walrus(index="pbm")
-        compare("Data that played no part in choosing the defaults", methods, others, many)
     time_search(model, (40, 30, 50) if quick else LONGKOU)
+
+
+def study_auto(folder: Path | None, scenes: dict[str, Data], quick: bool) -> None:
+    methods: dict[str, Labelling] = {
+        "auto": own(AutoClustering),
+        "walrus": own(partial(WalrusClustering, iterations=2) if quick else WalrusClustering),
+        "k-means, told the count": lambda data, seed: KMeans(
+            data.n_classes, n_init=3, random_state=seed
+        ).fit_predict(data.spectra),
+        "BIC mixture": bic_mixture,
+    }
+    runs = 2 if quick else 10
+    with threads(1):
+        rank("Scenes", methods, scenes if quick else scenes | dict(city(folder)), runs)
+        if not quick:
+            rank("Tables", methods, dict(suite_tables(folder, TABLES)), runs)
+            rank("Tables that played no part", methods, dict(other_tables(folder)), runs)
+        count_false_alarms([30] if quick else [30, 100, 1000], 1 if quick else 10)
+
+
+def main() -> None:
+    options = parse_options(__doc__)
+    scenes = dict(design_scenes(options.data, 5 if options.quick else 1))
+    study_auto(options.data, scenes, options.quick)
+    study_walrus(scenes, options.quick)
 
 
 if __name__ == "__main__":

@@ -39,17 +39,19 @@ RECIPES: dict[Kind, Recipe] = {
     "table": Recipe((8, 12, 16), most_evidence=120, tolerance=0.2),
     # Smoothing turns noise into faint patches. The floor, in units of the noise, hides them.
     "patches": Recipe((16,), shrinkage=0.2, floor=0.1, least_gain=0.03),
-    "pixels": Recipe((6, 12), shrinkage=0.85, least_gain=0.015),
+    "pixels": Recipe((6, 12), shrinkage=1.2),
 }
 N_MIXTURES = 36
 # The most samples that the views, the consensus and one mixture are fitted on.
-MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 500
+MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 1000
 SHARE_IN_MIXTURE = 0.9
 USUAL_MOST = 20
 # The mixtures' coarsest and finest partitions order the levels above and below those they chose.
 COARSE_COUNTS, COARSE_WEIGHT, FINEST_WEIGHT = (2, 3, 5), 0.03, 0.1
 # There are no clusters unless this share of the mixtures prefer several to one.
 LEAST_VOTING = 0.25
+# A mixture may spend this many clusters on outliers, and still reproduce a level.
+SPARE_CLUSTERS = 2
 WHITENING_RIDGE = 0.01
 
 AnyCount = Annotated[int, Field(ge=1, le=MOST_CLUSTERS)]
@@ -80,7 +82,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         1, 2, ...: the nested levels, any of which `at_level` gives.
     support_, stability_ : ndarrays of shape (n_levels,)
         Each level's mean adjusted Rand index with the mixtures: at the counts that they chose,
-        and at the level's own count.
+        and at about the level's own count.
     score_ : float
         The chosen level's support.
     finest_labels_ : ndarray of shape (n_samples,)
@@ -183,11 +185,8 @@ class AutoClustering(ClusterMixin, BaseEstimator):
 
         self.counts_ = np.arange(1, len(self.levels_) + 1)
         pooled = self.levels_[:, self.finest_labels_[pool]]
-        at_counts = np.stack([mixture.labels for mixture in mixtures], axis=1)
         self.support_ = np.array([agreement(level, votes).mean() for level in pooled])
-        self.stability_ = np.array(
-            [agreement(level, at_counts[place]).mean() for place, level in enumerate(pooled)]
-        )
+        self.stability_ = _stability(pooled, mixtures)
         is_split = bool(votes.any()) and len(votes) >= LEAST_VOTING * len(mixtures)
         self.has_clusters_ = is_split and has_gap(
             self.views_.undistorted(spectra[pool], [view[pool] for view in views]),
@@ -294,6 +293,16 @@ def _votes(mixtures: list[Mixture], recipe: Recipe) -> NDArray:
     counts = [mixture.best_count(recipe.most_evidence, recipe.least_gain) for mixture in mixtures]
     chosen = np.array([m.labels[n - 1] for m, n in zip(mixtures, counts, strict=True)])
     return chosen[np.array(counts) >= min(2, max(counts))]
+
+
+def _stability(levels: NDArray, mixtures: list[Mixture]) -> Floats:
+    """Each level's mean agreement with the mixtures, at its count or the best of a few more."""
+    partitions = np.array([mixture.labels for mixture in mixtures])
+    means = []
+    for place, level in enumerate(levels):
+        near = partitions[:, place : place + 1 + SPARE_CLUSTERS].reshape(-1, len(level))
+        means.append(agreement(level, near).reshape(len(mixtures), -1).max(axis=1).mean())
+    return np.array(means)
 
 
 def _finest_clusters(levels: NDArray, fewest: int, most: int) -> tuple[int, NDArray[np.bool_]]:

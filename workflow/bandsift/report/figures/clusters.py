@@ -39,10 +39,12 @@ def draw_levels(result: xr.Dataset) -> Figure:
     order = np.lexsort(levels[::-1])
     shares = 100 * result.finest_size.values[order] / result.finest_size.values.sum()
     edges = np.cumsum(shares)
-    numbers = result.colour_number.values[result.levels.values[chosen - 1, order]]
-    colours = list(map(colour_of, numbers))
+    coloured = result.levels.values[chosen - 1, order]
+    for cluster, number in enumerate(result.colour_number.values):
+        first, last = np.flatnonzero(coloured == cluster)[[0, -1]]
+        left = edges[first] - shares[first]
+        division.barh(counts, edges[last] - left, 0.8, left, color=colour_of(number))
     for count, level in zip(counts, levels[:, order], strict=True):
-        division.barh(count, shares, 0.8, edges - shares, color=colours, antialiased=False)
         division.vlines(edges[:-1][np.diff(level) != 0], count - 0.5, count + 0.5, color="white")
     division.set(xlabel="Share of the samples (%)", ylabel="Clusters", xlim=(0, 100))
     division.set(yticks=counts, ylim=(counts[-1] + 0.6, 1.4))

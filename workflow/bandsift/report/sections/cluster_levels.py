@@ -18,6 +18,7 @@ from bandsift.report.page.blocks import (
     Paragraph,
     Picture,
     Table,
+    decimal,
     file_name,
 )
 
@@ -32,11 +33,10 @@ def level_section(result: xr.Dataset, pipeline: tuple[str, ...]) -> Iterator[Blo
     shown, chosen = notable_levels(result), result.sizes["cluster"]
     yield Heading("Coarse and fine levels")
     yield Paragraph(
-        "Each level splits one cluster of the level before. Stability is how well mixtures fitted "
-        "to other samples and views reproduce a level when they are told its count, from 0 for "
-        "chance to 1. Support is the same when they choose their own count, and decides the level. "
-        f"To save another, put its count in the config: clusterers: {{{pipeline[-1]}: "
-        f"{{n_clusters: {next((n for n in shown.values() if n != chosen), 2)}}}}}."
+        "Each level splits one cluster of the level before. Stability is how well Gaussian "
+        "mixtures on other subsets and views reproduce a level, from 0 for chance to 1. Support is "
+        "how well it agrees with the counts that they prefer, and decides the level. To save "
+        f"another, set n_clusters for {pipeline[-1]} under clusterers in the config."
     )
     if not result.has_clusters:
         yield Caution(
@@ -48,7 +48,8 @@ def level_section(result: xr.Dataset, pipeline: tuple[str, ...]) -> Iterator[Blo
             "The chosen level is unstable: other samples or views divide the data otherwise."
         )
     levels = _tabulate(result)
-    cells = levels.loc[list(shown.values())].round(2).astype(str)
+    cells = levels.loc[list(shown.values())].map(lambda value: decimal(value, 2))
+    cells["Clusters"] = list(map(str, shown.values()))
     cells.insert(0, "Level", list(shown))
     yield Table(file_name("cluster-levels", *pipeline), cells, data=levels)
     caption = (

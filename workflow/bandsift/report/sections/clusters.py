@@ -44,7 +44,7 @@ TITLES = {
     "seconds": "Seconds",
 }
 GLOSSES = {
-    "Fitness": "Fitness is each method's own measure, and ± the standard deviation over repeats.",
+    "Fitness": "Fitness is each method's own measure of its clusters; higher is better.",
     "ARI": "ARI, NMI and matched accuracy compare the clusters with labels, and are best at 1.",
     "F": "F, F′ and Q judge a map by how uniform its regions are, and are better when lower.",
 }
@@ -75,6 +75,8 @@ def cluster_table(clusters: ClusterFindings) -> pd.DataFrame:
     for measure in means:
         largest = means[measure].abs().max()
         digits = 1 if measure in ("n_clusters", "seconds") else 3 if largest < 10 else 0
+        if measure == "n_clusters" and len(clusters.runs) == len(means):
+            digits = 0
         pairs = zip(means[measure], spreads[measure], strict=True)
         table[TITLES[measure]] = [decimal(mean, digits, spread) for mean, spread in pairs]
     return table
@@ -83,7 +85,10 @@ def cluster_table(clusters: ClusterFindings) -> pd.DataFrame:
 def cluster_section(clusters: ClusterFindings) -> Iterator[Block]:
     yield Verdict(cluster_verdict(clusters))
     table = cluster_table(clusters)
-    yield Paragraph(" ".join(words for column, words in GLOSSES.items() if column in table))
+    spread = ["Figures are mean ± standard deviation over the repeats."] * (
+        len(clusters.runs) > len(table)
+    )
+    yield Paragraph(" ".join(spread + [words for name, words in GLOSSES.items() if name in table]))
     if clusters.runs.guided.any():
         yield Caution(
             "Methods marked “supervised” saw training labels, and are scored on the test labels "
@@ -155,6 +160,9 @@ def _maps(clusters: ClusterFindings) -> Picture:
         grid = scatter(truth, classes, next(iter(images.values())).shape[:2], step)
         images = {"Ground truth": paint(grid, list(legend.values())), **images}
         caption += " A cluster that matches a class has its colour; the others have their own."
+    elif len(results) == 1:
+        (result,) = results.values()
+        legend = {f"Cluster {n}": colour_of(c) for n, c in enumerate(result.colour_number.values)}
     return Picture("cluster-maps", draw_maps(images, step, legend), caption)
 
 

@@ -21,7 +21,6 @@ def run(job: Job) -> None:
     rows, columns = np.divmod(drawn if inside is None else inside[drawn], cube.sizes["x"])
     pixels = Labels(rows, columns, np.ones_like(drawn), names={1: ""}, source="the random sample")
     samples = extract_samples(cube, pixels)
-    samples.attrs["notes"] = [
-        note.replace("labelled", "sampled") for note in samples.attrs["notes"]
-    ]
+    for kind in ("notes", "dropped"):
+        samples.attrs[kind] = [note.replace("labelled", "sampled") for note in samples.attrs[kind]]
     save_scene_samples(job, samples, scene, cube)
