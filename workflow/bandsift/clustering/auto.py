@@ -6,12 +6,13 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bandsift.clustering.base import MOST_CLUSTERS, RECORDS, ClusterCount, Radius, assign
-from bandsift.clustering.consensus import agreement, join
+from bandsift.clustering.consensus import Ballot, agreement, join
 from bandsift.clustering.gaps import has_gap
 from bandsift.clustering.mixtures import Floats, Mixture, fit_mixtures, leading_components
 from bandsift.clustering.views import ClusterViews, Kind
@@ -174,7 +175,7 @@ class AutoClustering(ClusterMixin, BaseEstimator):
 
         votes = _votes(mixtures, recipe)
         coarse = [m.labels[min(n, finest) - 1] for m in mixtures for n in COARSE_COUNTS]
-        ballots = [
+        ballots: list[Ballot] = [
             (1, votes),
             (COARSE_WEIGHT, coarse),
             (FINEST_WEIGHT, [m.labels[-1] for m in mixtures]),
@@ -238,7 +239,13 @@ class AutoClustering(ClusterMixin, BaseEstimator):
         """Turn the pool's `levels` into a rule for any sample: the nearest finest centre."""
         depth, members = _finest_clusters(levels, fewest, most)
         self.whitening_, centres = _discriminant(features[pool], members)
-        nearest = assign(features @ self.whitening_, centres)[0]
+        points = features @ self.whitening_
+        nearest = cdist(points, centres).argmin(axis=1)
+        if len(np.unique(nearest)) < fewest:
+            # Some centres attract no sample. One that is itself a sample always does.
+            distances = np.where(members, cdist(centres, points[pool]), np.inf)
+            centres = points[pool][distances.argmin(axis=1)]
+            nearest = cdist(points, centres).argmin(axis=1)
         sizes = np.bincount(nearest)
         used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         self.centres_, self.finest_labels_ = centres[used], _largest_first(nearest)

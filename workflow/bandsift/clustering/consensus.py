@@ -9,11 +9,12 @@ from scipy.spatial.distance import squareform
 
 from bandsift.clustering.mixtures import Floats
 
+# A set of partitions, after the weight that they share.
+Ballot = tuple[float, Sequence[NDArray] | NDArray]
 
-def join(
-    ballots: Sequence[tuple[float, Sequence[NDArray] | NDArray]], most: int
-) -> NDArray[np.intp]:
-    """Labels `(most, samples)` with 1, 2, ... clusters, from sets of partitions with their weights.
+
+def join(ballots: Sequence[Ballot], most: int) -> NDArray[np.intp]:
+    """Labels `(most, samples)` with 1, 2, ... clusters.
 
     They come of average linkage on how often two samples are apart (Fred and Jain 2005).
     """
