@@ -328,3 +328,68 @@ def test_labels_land_whether_drawn_in_qgis_or_surveyed(tmp_path, grid):
     np.random.default_rng(0).random(TRUTH.shape, "f4").tofile(tmp_path / "scan.img")
     found = as_grid(read_labels(path, open_cube(header)), CLASSES.shape)
     assert (found == CLASSES).all() == ("rotation=" in grid)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "fill"),
+    [
+        (CUBE, "<f4", 6.5535),
+        (CUBE, "<f4", 65535 * np.linspace(1e-4, 2e-4, 12)),
+        (CUBE, "<f4", 1e10),
+        (COUNTS, "<u2", -9999 % 2**16),
+        (COUNTS, "<u2", 65534),
+    ],
+)
+def test_fill_far_above_the_scene_is_learnt(tmp_path, values, dtype, fill):
+    filled, expected = values.copy(), values.copy()
+    filled[:2], expected[:2] = fill, np.nan
+    cube = open_cube(write_envi(tmp_path, filled, dtype))
+    assert_allclose(cube, expected, rtol=1e-6)
+    assert "taken as fill" in notes_of(cube)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "level"), [(CUBE / 2, "<f4", 1), (COUNTS // 4, "<u2", 4095)]
+)
+def test_a_clipped_white_panel_is_no_fill(tmp_path, values, dtype, level):
+    values = values.copy()
+    values[:2] = level
+    assert_allclose(open_cube(write_envi(tmp_path, values, dtype)), values, rtol=1e-6)
+
+
+def test_unsigned_fill_is_noted_and_is_not_taken_for_a_spectrum(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 30, (24, 30, 12))
+    counts = (np.kron(TRUTH, np.ones((2, 2, 1))) * 10_000 + noise).repeat(3, 2).astype("u2")
+    counts[:3] = 65535
+    np.save(tmp_path / "scan.npy", counts)
+    cube = open_cube(tmp_path / "scan.npy")
+    assert_array_equal(cube, np.where(counts == 65535, np.nan, counts))
+    assert "65535 is taken as no data" in notes_of(cube)
+
+
+def test_byte_swapped_counts_of_32_bits_are_refused(tmp_path):
+    with pytest.raises(InputError, match="byte-swapped"):
+        open_cube(write_envi(tmp_path, COUNTS, ">i4", byte_order=0))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "attrs"),
+    [
+        ("wavelength_centers", CENTRES, {}),
+        ("center", CENTRES, {"long_name": "wavelength", "units": "nm"}),
+        ("wn", 1e7 / CENTRES, {}),
+        ("raman_shift", 1e7 / CENTRES, {}),
+        ("wavenumber", 1e9 / CENTRES, {"units": "m-1"}),
+    ],
+)
+def test_lists_of_bands_under_other_names(tmp_path, name, values, attrs):
+    cube = xr.DataArray(CUBE, {name: ("band", values, attrs)}, ("y", "x", "band"), "cube")
+    cube.to_netcdf(tmp_path / "scan.nc")
+    assert_allclose(open_cube(tmp_path / "scan.nc").wavelength, CENTRES)
+
+
+def test_wavenumbers_that_only_the_description_states(tmp_path):
+    header = write_envi(
+        tmp_path, CUBE, wavelength=braces(CENTRES), description="{FTIR map, axis in wavenumbers}"
+    )
+    assert_allclose(open_cube(header).wavelength, 1e7 / CENTRES[::-1])

@@ -14,7 +14,7 @@ from bandsift.io.tables.join import find_label_sheets
 from bandsift.jobs.stamps import digest_sources
 from tests.io.instruments import files
 from tests.io.instruments.files import NM, leaves, write_folder
-from tests.io.tables.grids import noted, write, write_workbook
+from tests.io.tables.grids import grid, noted, write, write_workbook
 
 NAMES = [f"leaf{letter}{scan:05}.asd" for letter in "ABCD" for scan in range(2)]
 CLASSES = ["sick"] * 4 + ["well"] * 4
@@ -140,3 +140,83 @@ def test_slightly_different_axes_are_interpolated_and_others_refused(tmp_path):
     files.text(tmp_path / "c.txt", NM + 500, NM / 2000)
     with pytest.raises(InputError, match=r"c.txt has 60 bands from 900 to 1490, but a.txt"):
         read_table(tmp_path)
+
+
+NUMBERS = np.linspace(3000, 640, len(NM))
+EXPORTS = {
+    "Avantes.txt": (
+        "Wave   ;Sample   ;Dark     ;Reference;Reflectance\n[nm];[counts];[counts];[counts];[1]\n",
+        "%g;512;50;1050;%.4f\n",
+    ),
+    "USGS.asc": (
+        "  wavelength    reflectance    standard deviation\n\n-----\nAlunite\ncopy of splib\n",
+        "  %g   %.4f   0.001\n",
+    ),
+    "with its spread.csv": ("Wavelength,Reflectance,Reflectance SD\n", "%g,%.4f,0.002\n"),
+    "StellarNet.TRM": ('" File: a.TRM\n" TRANS->  Wave:733.53nm  Pix:1022\n', "%g  %.4f\n"),
+    "Shimadzu IR.txt": ("##TITLE=none\n##XUNITS=1/CM\n##YUNITS=%T\n", "%.2f\t%.4f\n"),
+    "PerkinElmer IR.asc": ("PE IR  ASCII\n#HDR\n-1\n#GR\nCM-1\nA\n60\n#DATA\n", "%.2f\t%.4f\n"),
+    "OPUS IR.dpt": ("", "%.2f,%.4f\n"),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_makers_text_is_read_alike_alone_and_among_others(tmp_path, name):
+    spectra, positions = leaves(3), NUMBERS if " IR" in name else NM
+    for number, spectrum in enumerate(spectra):
+        files.text(tmp_path / f"{number} {name}", positions, spectrum, *EXPORTS[name])
+    for path, count in (tmp_path / f"* {name}", 3), (tmp_path / f"0 {name}", 1):
+        table = read_table(path)
+        np.testing.assert_allclose(table, spectra[:count])
+        np.testing.assert_allclose(table.wavelength, 1e7 / NUMBERS if " IR" in name else NM)
+
+
+@pytest.mark.parametrize("heading", [",wavelength,value", ",nm,reflectance"])
+def test_files_that_pandas_saved_with_their_index(tmp_path, heading):
+    for number, spectrum in enumerate(spectra := leaves(2)):
+        rows = [[str(at), str(NM[at]), str(value)] for at, value in enumerate(spectrum)]
+        write(tmp_path, [[heading], *rows], name=f"{number}.csv")
+    np.testing.assert_allclose(table := read_table(tmp_path), spectra)
+    np.testing.assert_allclose(table.wavelength, NM)
+
+
+def test_a_long_table_with_a_makers_suffix_is_not_one_spectrum(tmp_path):
+    spectra = leaves(2)
+    rows = [[str(nm), str(n), str(spectra[n, at])] for at, nm in enumerate(NM) for n in (0, 1)]
+    path = write(tmp_path, [["wavelength", "plot", "reflectance"], *rows], "\t", "long.dat")
+    np.testing.assert_allclose(read_table(path), spectra)
+
+
+def test_sed_prefers_radiance_to_counts_of_different_exposures(tmp_path):
+    head = "Data:\nWvl\tDN (Ref.)\tDN (Target)\tRad. (Ref.)\tRad. (Target)\n"
+    files.text(tmp_path / "a.sed", NM, 10 * leaves(1)[0], head, "%g\t900\t777\t10\t%.3f\n")
+    np.testing.assert_allclose(read_table(tmp_path / "a.sed"), leaves(1))
+
+
+@pytest.mark.parametrize(
+    ("names", "advice"),
+    [
+        ([], "It is empty"),
+        ([".zgroup"], "Zarr is not read"),
+        (["PRS_L2D.he5"], r"Name a file in it \(PRS_L2D.he5\)\."),
+        (["a.TRM", "b.TRM", "c.TRM"], r"/\*\.TRM' if each is one spectrum"),
+    ],
+)
+def test_a_folder_that_is_not_read_says_what_to_name(tmp_path, names, advice):
+    for name in names:
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match=advice):
+        read_table(tmp_path)
+
+
+def test_a_gzipped_table_is_called_an_archive(tmp_path):
+    (tmp_path / "leaves.csv.gz").write_bytes(b"\x1f\x8b\x08\0")
+    with pytest.raises(InputError, match="is an archive"):
+        read_table(tmp_path / "leaves.csv.gz")
+
+
+@pytest.mark.parametrize("heading", ["N", "Leaf N (%)"])
+def test_nitrogen_is_a_quantity_and_no_sample_number(tmp_path, heading):
+    nitrogen = ["1.5", *(f"{1.5 + n / 7:.2g}" for n in range(11))]
+    table = load_table(write(tmp_path, grid(NM, leaves(12), **{heading: nitrogen})))
+    assert (table.sample_column, table.target_candidates) == (None, [heading])

@@ -62,6 +62,8 @@ POSITIONS = [
     {"GPS_Lon (°)": LON, "GPS_Lat (°)": LAT, "id": [7, 8, 9], "Elevation (m)": [1, 2, 3]},
     {"lon": [sexagesimal(a, "EW") for a in LON], "lat": [sexagesimal(a, "NS") for a in LAT]},
     {"UTM_E": EAST, "UTM_N": NORTH},
+    {"UTMX": EAST, "UTMY": NORTH},
+    {"plot_lon": LON, "plot_lat": LAT, "_gps_precision": [3, 4, 5]},
     {"X": LON, "Y": LAT},
     {"POINT_X": EAST, "POINT_Y": NORTH},
     {"x": ZONE_12[0], "y": ZONE_12[1], "EPSG": [32612] * 3},
@@ -125,6 +127,12 @@ def test_any_point_lands_in_its_pixel(tmp_path_factory, cube, places):
 def test_doubtful_tables_are_questioned(tmp_path, cube, columns, cause):
     with pytest.raises(InputError, match=cause):
         read_labels(table(tmp_path, {**columns, "crop": CROPS}), cube)
+
+
+def test_degrees_on_a_grid_in_no_known_system_name_that_cause(tmp_path):
+    cube = open_cube(write_geotiff(tmp_path / "scan.tif", transform=UTM["transform"]))
+    with pytest.raises(InputError, match="no known coordinate system"):
+        read_labels(table(tmp_path, {"lon": LON, "lat": LAT, "crop": CROPS}), cube)
 
 
 def test_points_on_a_cube_with_no_map(tmp_path):

@@ -117,3 +117,63 @@ def test_percent_beside_fractions_is_named(tmp_path):
     (caution,) = table_with(tmp_path, {}, list, SPECTRA * np.c_[[1] * 6 + [100] * 2]).cautions
     assert "2 of 8 spectra are about 100 times the others" in caution
     assert "line 8, line 9" in caution
+
+
+@both_ways
+@pytest.mark.parametrize("marker", [-99.99, -999.25])
+def test_negative_codes_far_from_the_values_are_no_data(tmp_path, marker, turn):
+    spectra = SPECTRA.copy()
+    spectra[2, 3] = marker
+    expected = np.where(spectra == marker, np.nan, spectra)
+    np.testing.assert_allclose(table_with(tmp_path, {}, turn, spectra), expected)
+
+
+@pytest.mark.parametrize("spike", [-1e10, 700.0])
+def test_an_unknown_marker_is_kept_and_named(tmp_path, spike):
+    spectra = SPECTRA.copy()
+    spectra[2, 3] = spike
+    table = table_with(tmp_path, {}, list, spectra)
+    np.testing.assert_allclose(table, spectra)
+    assert [f"such as {spike:g}: line 4." in caution for caution in table.cautions] == [True]
+
+
+def test_sharp_peaks_that_all_spectra_have_are_not_named(tmp_path):
+    spectra = SPECTRA * [1, 1, 1, 900, 1, 1]
+    assert not table_with(tmp_path, {}, list, spectra).cautions
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "extras",
+    [
+        {"": NM / 1000},
+        {"": np.arange(1, 7)},
+        {"Pixel": np.arange(17, 23)},
+        {"Baseline 100%T": np.full(6, 100), "Baseline 0%T": np.full(6, 0.01)},
+    ],
+)
+def test_unnamed_axes_pixel_numbers_and_baselines_are_no_samples(tmp_path, extras, turn):
+    np.testing.assert_allclose(table_with(tmp_path, extras, turn), SPECTRA)
+
+
+def test_a_spectrums_standard_deviation_is_no_sample(tmp_path):
+    rows = grid(NM, [SPECTRA[0], SPECTRA[1] / 50], Wavelength=["Reflectance", "Reflectance SD"])
+    np.testing.assert_allclose(read_table(write(tmp_path, transpose(rows))), SPECTRA[:1])
+
+
+@both_ways
+@pytest.mark.parametrize("corner", ["1/cm", "Wavenumbers (1/cm)", "Wavenumber_cm.1", "波数"])
+def test_the_1_in_a_unit_is_no_band(tmp_path, corner, turn):
+    table = table_with(tmp_path, {}, turn, corner=corner, bands=NM[::-1])
+    np.testing.assert_allclose(table, SPECTRA)
+    np.testing.assert_allclose(table.wavelength, 1e7 / NM[::-1])
+
+
+def test_wavenumbers_in_names_that_r_has_mangled(tmp_path):
+    table = table_with(tmp_path, {}, list, corner="", bands=[f"X{n}.cm.1" for n in NM[::-1]])
+    np.testing.assert_allclose(table.wavelength, 1e7 / NM[::-1])
+
+
+def test_an_irradiance_per_square_centimetre_is_no_wavenumber(tmp_path):
+    table = read_table(write(tmp_path, [["Units: µW/cm²"], *grid()]))
+    np.testing.assert_allclose(table.wavelength, NM)

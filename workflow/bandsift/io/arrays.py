@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 WAVELENGTH_NAME = (
-    r"(band|central|center|centre)?(wave(length|len|number)?|c?wl|wvl|wv|lambda)s?(nm|um)?"
-    r"|bandcent(er|re)s?|bands?"
+    r"(band|central|center|centre)?(wave(length|len|number)?|c?wl|wvl|wv|wn|lambda|ramanshift)s?"
+    r"(cent(er|re)s?)?(nm|um|cm1)?|bandcent(er|re)s?|spectralaxis|bands?"
 )
 
 

@@ -17,7 +17,7 @@ from bandsift.io.tables.formats import read_parts
 from bandsift.io.tables.join import join_labels
 from bandsift.io.tables.non_samples import set_aside
 from bandsift.io.tables.parts import TableParts, list_some
-from bandsift.io.tables.plausibility import blank_markers, name_mixed_scales
+from bandsift.io.tables.plausibility import blank_markers, name_mixed_scales, name_spikes
 from bandsift.io.tables.quantities import find_quantities, parse_values
 from bandsift.io.tables.roles import (
     check_spelling,
@@ -26,12 +26,12 @@ from bandsift.io.tables.roles import (
     require_column,
 )
 from bandsift.io.tables.samples import drop_unusable_rows, fill_merged, identify_samples
-from bandsift.io.tables.words import spectral_unit
 from bandsift.io.wavelength_list import read_band_list
 from bandsift.io.wavelengths import (
     LONGEST_ASSUMED_NM,
     BandList,
     band_order,
+    spectral_unit,
     to_nanometres,
     wavelength_attributes,
     widths_in_nanometres,
@@ -182,6 +182,7 @@ def load_table(
     fill_merged(parts, label, sample, is_quantity)
     drop_unusable_rows(parts, label)
     name_mixed_scales(parts)
+    name_spikes(parts)
     sample_column, ids = identify_samples(parts, label, sample, is_quantity)
     coords: dict[str, Any] = {"sample_id": ("sample", ids)}
     if is_quantity:

@@ -9,11 +9,15 @@ from numpy.typing import ArrayLike
 
 from bandsift.errors import InputError
 
+# As typed, or as R's make.names leaves it. The /cm2 of an irradiance is not this unit.
+PER_CENTIMETRE = r"cm[\^* ({]*[-−–._]1(?!\d)|(?:1 ?)?/ ?cm(?![\^*]*[23])"
 SPELLINGS = {
     "nm": r"nm|nanomet(?:er|re)s?",
     "µm": r"[uμ]m|microns?|micromet(?:er|re)s?",
     "mm": r"mm|millimet(?:er|re)s?",
-    "cm-1": r"cm[\^* ({]*[-−–]1|(?:1 ?)?/ ?cm|wave ?numbers?",
+    "m-1": r"m[\^* ({]*[-−–]1|1 ?/ ?m",
+    "cm-1": rf"{PER_CENTIMETRE}|wave ?numbers?|wn|raman[ _]?shifts?|wellenzahl(?:en)?|波数"
+    r"|n[ouú]m\w+ d\w*\W+ond[ae]s?",
     "cm": r"cm|centimet(?:er|re)s?",
     "m": r"m|met(?:er|re)s?",
     "Å": r"å|angstroms?|ångströms?",
@@ -22,7 +26,7 @@ SPELLINGS = {
     "index": r"index",
 }
 NANOMETRES_PER = {"nm": 1.0, "µm": 1e3, "mm": 1e6, "cm": 1e7, "m": 1e9, "Å": 0.1}
-NANOMETRES_TIMES = {"cm-1": 1e7, "GHz": 299_792_458.0, "MHz": 299_792_458e3}
+NANOMETRES_TIMES = {"cm-1": 1e7, "m-1": 1e9, "GHz": 299_792_458.0, "MHz": 299_792_458e3}
 # No optical instrument works below this many nanometres, or above as many micrometres.
 SHORTEST_NM = 100
 # Larger figures without a unit could as well be wavenumbers.
@@ -46,6 +50,11 @@ def find_unit(text: str | None) -> str | None:
         if re.search(rf"(?<![^\W\d_])(?:{spelling})(?![^\W\d_])", folded):
             return unit
     return None
+
+
+def spectral_unit(text: str | None) -> str | None:
+    """nm, µm or cm-1, if `text` names it."""
+    return unit if (unit := find_unit(text)) in ("nm", "µm", "cm-1") else None
 
 
 def are_band_numbers(values: ArrayLike) -> bool:

@@ -18,12 +18,11 @@ from bandsift.io.arrays import (
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.cubes.swath import Swath
 from bandsift.io.formats.map_info import apply_map_info
-from bandsift.io.wavelengths import find_unit
+from bandsift.io.wavelengths import find_unit, spectral_unit
 
 NO_DATA_NAMES = ("fillvalue", "missingvalue", "dataignorevalue", "nodata", "nodatavalue")
 WIDTH_NAME = r"(band|wavelength)?(fwhms?|fullwidth(at)?halfmax(imum)?)(nm|um)?|band(widths?|pass)"
 GOOD_NAME = r"bbl|good(bands|wavelengths)?"
-OPTICAL_UNITS = ("nm", "µm", "cm-1")
 
 
 def apply_conventions(raster: Raster, variables: Variables, name: str, layout: str) -> None:
@@ -95,10 +94,20 @@ def _unit_of(name: str, item: Variable) -> str:
     return next(filter(find_unit, [*texts, name.rpartition("/")[2]]), "")
 
 
+def _is_titled_wavelength(item: Variable) -> bool:
+    """A list under any name, whose CF title says what it is."""
+    attrs = _plain_attrs(item)
+    titles = (as_text(attrs.get(key, "")) for key in ("standardname", "longname"))
+    pattern = rf"(sensorband)?(central)?(radiation)?({WAVELENGTH_NAME})"
+    is_titled = any(re.fullmatch(pattern, plain_name(t)) and "wave" in t.lower() for t in titles)
+    return item.is_numeric and item.rank == 1 and is_titled
+
+
 def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -> None:
     variable, bands = variables[name], raster.shape[2]
     dimension = plain_name(variable.dims[layout.index("b")]) if variable.dims else ""
     named = list(find_wavelengths(variables, name))
+    named += [pair for pair in variables.items() if _is_titled_wavelength(pair[1])]
     on_axis = [pair for pair in find_named(variables, dimension, name) if pair[1].is_numeric]
     # A dimension called 'wavelength_3d' names its list. One called 'band' or 'z' may only count.
     is_spectral = dimension.startswith("wave")
@@ -109,7 +118,7 @@ def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -
             if plain_name(key) in ("band", "bands"):
                 is_axis = bool(unit or values.min() >= 300 or (values % 1).any())
             else:
-                is_axis = is_spectral or key in dict(named) or find_unit(unit) in OPTICAL_UNITS
+                is_axis = is_spectral or key in dict(named) or bool(spectral_unit(unit))
             lists += [(values, unit)] * is_axis
     lists += wavelengths_in_attributes(variable)
     if fitting := [pair for pair in lists if len(pair[0]) == bands]:
@@ -117,7 +126,7 @@ def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -
     else:
         raster.notes += [
             f"'{key}' has {max(item.shape)} values for {bands} bands, so it is not used."
-            for key, item in named
+            for key, item in dict(named).items()
             if max(item.shape) != bands
         ]
 

@@ -96,13 +96,12 @@ def _check_size(raster: Raster) -> None:
 
 def _look_at_values(raster: Raster) -> None:
     """A few rows show whether the file is being misread, and what it fills its margins with."""
-    # Only a header that is apart from its data can be wrong about their bytes.
-    is_raw = raster.path.suffix.lower() == ".hdr"
-    if raster.kind != "classification" and (is_raw or raster.dtype.kind in "if"):
+    if raster.kind != "classification":
         rows, stored = sample_rows(raster)
         if stored.dtype.kind == "f":
             check_floats(raster, stored)
-        elif is_raw:
+        elif raster.path.suffix.lower() == ".hdr":
+            # Only a header that is apart from its data can be wrong about their bytes.
             check_integers(raster, stored)
         learn_fill(raster, rows, stored)
         note_double_scaling(raster, stored)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandsift.io.cubes.raster import Raster
-from bandsift.no_data import TOP_FILLS, find_repeated_fill, is_marker
+from bandsift.no_data import FEWEST_REPEATS, TOP_FILLS, find_repeated_fill, has_data, is_marker
 
 # A pixel is only fill if it looks so in at least this many bands, or in all that there are.
 WITNESSES = 8
@@ -36,17 +36,36 @@ def learn_fill(raster: Raster, rows: np.ndarray, stored: np.ndarray) -> None:
         raster.notes.append(f"The value {value:g} is taken as no data, though it is not declared.")
     if np.any(raster.offset != 0) or raster.shape[2] < 3:
         return
-    repeated = find_repeated_fill(np.where(markers, 0, stored).reshape(-1, stored.shape[2]))
-    if repeated.any():
+    pixels = np.where(markers, 0, stored).reshape(-1, stored.shape[2])
+    is_negative = (repeated := find_repeated_fill(pixels)).any()
+    if is_negative or (repeated := _find_high_fill(pixels)).any():
         line, column = divmod(int(repeated.argmax()), stored.shape[1])
         window = slice(rows[line], rows[line] + 1), slice(column, column + 1)
         spectrum = raster.read(*window, np.arange(raster.shape[2]))[0, 0]
-        if not (spectrum > 0).any():
+        if not (is_negative and (spectrum > 0).any()):
             raster.fill = spectrum
             raster.notes.append(
                 f"Many pixels hold the same spectrum, from {np.nanmin(spectrum):.4g} to "
                 f"{np.nanmax(spectrum):.4g}. It is taken as fill."
             )
+
+
+def _find_high_fill(pixels: np.ndarray) -> np.ndarray:
+    """Which pixels repeat one spectrum far above all others, as 65535 does once it is scaled."""
+    lowest = np.nan_to_num(pixels).min(axis=1)
+    found = (pixels == pixels[lowest.argmax()]).all(axis=1)
+    others = pixels[~found & has_data(pixels)]
+    # Up to these, it could be a white panel, or the saturation of a 14-bit sensor.
+    plausible = 2 if pixels.dtype.kind == "f" and lowest.max() % 1 else 2**14
+    is_fill = (
+        pixels.shape[1] >= WITNESSES
+        and found.sum() >= FEWEST_REPEATS
+        and lowest.max() > plausible
+        # In a drawn scene without noise, every class repeats one spectrum.
+        and len(np.unique(others, axis=0)) > len(others) / 2
+        and lowest.max() > 2 * float(np.nanmax(others))
+    )
+    return found & is_fill
 
 
 def find_no_data(

@@ -5,7 +5,7 @@ import numpy as np
 from bandsift.errors import InputError
 from bandsift.io.cubes.axes import INTERLEAVES, Window, describe_shape, name_axes
 from bandsift.io.cubes.raster import Raster
-from bandsift.no_data import is_marker
+from bandsift.no_data import TOP_FILLS, is_marker
 
 BLOCK_SIDE = 48
 SHORTEST_AXIS = 6
@@ -25,7 +25,7 @@ def check_band_axis(raster: Raster) -> None:
         for start, size in zip(starts, raster.shape, strict=True)
     )
     stored = raster.read(rows, columns, np.arange(bands.start, bands.stop))
-    measured = np.isfinite(stored) & ~is_marker(stored)
+    measured = np.isfinite(stored) & ~is_marker(stored) & ~np.isin(stored, TOP_FILLS)
     if measured.mean() < 0.5:
         return
     low, middle, high = np.percentile(stored[measured].astype(float), (1, 50, 99))
@@ -124,7 +124,7 @@ def check_integers(raster: Raster, stored: np.ndarray) -> None:
     )
     fills_range = stored.std(dtype=float) > 2 ** (8 * stored.itemsize) / 8
     # Eight-bit counts in the high byte take smaller steps if swapped too.
-    if fills_range and swapped_step < step / 4 and np.ptp(stored % 256):
+    if fills_range and swapped_step < step / 4 and np.ptp(stored % 256 ** (stored.itemsize - 1)):
         raise InputError(
             f"{raster.path}: the values are noise over the whole range of {stored.dtype.name}, and "
             f"look byte-swapped: the byte order is wrong. {_try_other_order(stored)}"

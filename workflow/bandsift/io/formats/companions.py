@@ -2,12 +2,13 @@
 
 import re
 import time
+from collections import Counter
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
 from bandsift.errors import InputError
-from bandsift.io.formats.registry import ENVI, FORMATS, LIBRARY, TEXT, Format
+from bandsift.io.formats.registry import ARCHIVE, ENVI, FORMATS, LIBRARY, TEXT, ZARR, Format
 from bandsift.io.instruments import formats as instruments
 from bandsift.io.instruments.listing import is_collection, root_of, spectrum_names
 from bandsift.io.products.names import images_of, metadata_names
@@ -90,8 +91,9 @@ def identify(path: Path) -> Format:
     if not path.is_file():
         if is_collection(path):
             return instruments.FOLDER
-        cause = "is a folder; name a file in it" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {cause}. Relative paths start at the working directory.")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. {_advise_on_folder(path)}")
+        raise InputError(f"{path} does not exist. Relative paths start at the working directory.")
     named = _named(path)
     if named is ENVI:
         return ENVI
@@ -110,9 +112,24 @@ def identify(path: Path) -> Format:
         return found
     suffix = path.suffix.lower()
     looks_raw = suffix in BINARY_SUFFIXES or (suffix in DATA_SUFFIXES and b"\0" in start)
-    if looks_raw or headers_beside(path):
+    if headers_beside(path) or (looks_raw and suffix != ".gz"):
         return ENVI
+    if suffix == ".gz":
+        return ARCHIVE
     return instruments.instrument_format(path, start) or TEXT
+
+
+def _advise_on_folder(folder: Path) -> str:
+    names = sorted(entry.name for entry in folder.iterdir())
+    if any(name in (".zgroup", ".zarray", "zarr.json") for name in names):
+        return ZARR.refusal
+    if not (names := [name for name in names if not name.startswith(".")]):
+        return "It is empty: check the path."
+    suffix, count = Counter(Path(name).suffix for name in names).most_common(1)[0]
+    listed = ", ".join(names[:4]) + ", …" * (len(names) > 4)
+    if suffix and count > 2 and not _named(Path(f"any{suffix}")):
+        return f"Name a file in it ({listed}), or '{folder}/*{suffix}' if each is one spectrum."
+    return f"Name a file in it ({listed})."
 
 
 def readable_format(path: Path) -> Format:

@@ -83,6 +83,9 @@ class Header:
         units = [unit for unit in map(find_unit, [*texts, field, title]) if unit]
         # Elsewhere a title may be 'Band Index', above a list of true wavelengths.
         units = [unit for unit in units if unit != "index" or find_unit(texts[0]) == unit]
+        description = " ".join(self.fields.get("description", ())).lower()
+        if not units and re.search("wave ?number", description):
+            return "cm-1" if find_unit(description) == "cm-1" else None
         return "cm-1" if "cm-1" in units else next(iter(units), None)
 
     def widths(self, count: int | None = None) -> np.ndarray | None:

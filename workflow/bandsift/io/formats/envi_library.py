@@ -8,8 +8,7 @@ from bandsift.io.formats.companions import envi_pair, library_sheets
 from bandsift.io.formats.envi import open_envi
 from bandsift.io.formats.envi_header import read_header
 from bandsift.io.tables.parts import TableParts, list_some, numbered_places, text_frame
-from bandsift.io.tables.words import spectral_unit
-from bandsift.io.wavelengths import are_band_numbers
+from bandsift.io.wavelengths import are_band_numbers, spectral_unit
 from bandsift.no_data import is_marker
 
 
@@ -39,7 +38,7 @@ def read_library(path: Path) -> TableParts:
         values,
         text_frame(columns, numbered_places(len(values))),
         None if positions is None or are_band_numbers(positions) else positions,
-        spectral_unit(raster.wavelength_unit or ""),
+        spectral_unit(raster.wavelength_unit),
         notes=notes,
         widths=raster.fwhm,
         widths_unit=raster.fwhm_unit,

@@ -27,18 +27,20 @@ GPS = "EPSG:4326"
 # For each kind of position, the headings of its x and its y.
 AXES = {
     "degrees": ("lon|long|lng|longitude|longitud|laenge", "lat|latitude|latitud|breite"),
-    "map": ("e|east|eastings?|rechtswert", "n|north|northings?|hochwert"),
+    "map": ("e|east|eastings?|utm[ex]|rechtswert", "n|north|northings?|utm[ny]|hochwert"),
     "plain": ("x|xcoord", "y|ycoord"),
     "pixels": ("col|column|pixel x|x pixel", "row|line|pixel y|y pixel"),
 }
 # Words that may stand beside those, as in 'GPS_Lat' or 'POINT_X'.
 FILLERS = {"gps", "gnss", "decimal", "dd", "deg", "degrees", "wgs", "utm", "map", "point", "m"}
+FILLERS |= {"plot", "site", "sample", "tree"}
 FILLERS |= {"coord", "coordinate", "pos", "position", "centre", "center", "centroid"}
 SYSTEM_WORDS = {"epsg", "crs", "srid"}
 # What a receiver records about every fix.
 BOOKKEEPING = IDENTIFIER | SYSTEM_WORDS | {"point", "waypoint", "site", "plot", "sample", "fid"}
 BOOKKEEPING |= {"date", "time", "timestamp", "z", "ele", "elevation", "alt", "altitude", "m"}
-BOOKKEEPING |= {"accuracy", "hdop", "pdop", "satellites", "notes", "comment", "comments", "gps"}
+BOOKKEEPING |= {"accuracy", "precision", "hdop", "pdop", "satellites", "gps"}
+BOOKKEEPING |= {"notes", "comment", "comments"}
 _PART = r"(\d+(?:[.,]\d+)?)"
 ANGLE = re.compile(
     rf"(?i)([-−NSEW]?)\s*{_PART}(?:[°º:\s]+{_PART}(?:['′’:\s]+{_PART})?)?[°º'′’\"″”\s]*([NSEW]?)"
@@ -203,6 +205,8 @@ def _on_map(path: Path, table: pd.DataFrame, pairs: list[Pair], cube: xr.DataArr
             "are in another coordinate system, give its number in a column 'epsg'. If they are "
             "pixels, head them 'column' and 'row'."
         )
+        if not cube.attrs.get("crs"):
+            remedy = "The cube has no known coordinate system. Give it one, or use its own x and y."
         if swapped := fitting(slice(None, None, -1)):
             remedy = f"They would lie on it if {swapped[0].pair} were swapped: swap the headings."
         raise InputError(f"{path}: by {pairs[0]}, the points miss the cube. {remedy}")

@@ -73,6 +73,10 @@ XML = Format(
     refusal="this only describes an image or regions. Name the image, or export the regions as "
     "text.",
 )
+ZARR = _unreadable(
+    ".zarray .zattrs .zgroup .zmetadata", "Zarr is not read. Save the cube as netCDF."
+)
+ARCHIVE = _unreadable(".7z .rar .tar .tgz", "this is an archive. Unpack it, and name a file in it.")
 
 FORMATS = [
     XML,
@@ -153,9 +157,9 @@ FORMATS = [
         "this kind of image is not read. Convert it to GeoTIFF or ENVI, as with gdal_translate.",
         b"Object = IsisCube",
     ),
-    _unreadable(".zarray .zattrs .zgroup .zmetadata", "Zarr is not read. Save the cube as netCDF."),
+    ZARR,
     _unreadable(".vrt", "a virtual raster only points at other files. Save it as a GeoTIFF."),
-    _unreadable(".7z .rar .tar .tgz", "this is an archive. Unpack it, and name a file in it."),
+    ARCHIVE,
     _unreadable(".shx .dbf .prj .cpg", "this is a part of a Shapefile. Name the .shp file."),
     _unreadable(".qgs .qgz", "this is a QGIS project. Name the file of one of its layers."),
     _unreadable(

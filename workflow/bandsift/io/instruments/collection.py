@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from bandsift.errors import InputError
-from bandsift.io.instruments.columns import find_block
 from bandsift.io.instruments.formats import COLUMNS, instrument_format, is_numbered
 from bandsift.io.instruments.listing import (
     SHEET_SUFFIXES,
@@ -18,6 +17,7 @@ from bandsift.io.instruments.listing import (
     suffix_of,
 )
 from bandsift.io.instruments.reading import COUNTS, Reading
+from bandsift.io.instruments.text_block import find_block
 from bandsift.io.tables.layout import NoSpectraError
 from bandsift.io.tables.parts import FILE, FOLDER, TableParts, list_some, text_frame
 from bandsift.io.wavelengths import are_band_numbers

@@ -1,154 +1,48 @@
-"""One spectrum as columns of text, under any header."""
+"""One spectrum as columns of text."""
 
-import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
 
 from bandsift.errors import InputError
 from bandsift.io.instruments.reading import Reading
-from bandsift.io.tables.layout import MOST_TITLE_ROWS, NoSpectraError
-from bandsift.io.tables.numbers import parse_number, parse_rows
+from bandsift.io.instruments.text_block import find_block
+from bandsift.io.tables.bands import is_ordered
+from bandsift.io.tables.layout import NoSpectraError
 from bandsift.io.tables.words import declared_unit, result_named, stated_unit
+from bandsift.io.wavelengths import SHORTEST_NM
 
-# In the order in which they are tried. None is any run of spaces.
-SEPARATORS = (";", "\t", None, ",", "|")
-BLANK = " \t\r,;"
-MOST_HEADER_CHARACTERS = 50_000
+# A larger file is a table of many spectra.
+MOST_BYTES, MOST_COLUMNS = 10 * 2**20, 6
 
 
 def read_columns(path: Path, variable: str | None = None) -> Reading:
     """`variable` is the heading of the column of values, where there are several."""
     block = find_block(path)
-    names = block.names
-    # A column of pixel numbers may come first.
-    axis = next((at for at, name in enumerate(names) if re.match(r"(?i)\W*wave", name)), 0)
-    if len(names) == 2:
-        column = 1 - axis
-    else:
-        named = [at for at, name in enumerate(names) if at != axis and _is_wanted(name, variable)]
-        if len(named) != 1:
-            raise InputError(
-                f"{path} has {len(names)} columns ({', '.join(names[:8]).strip(', ')}), but "
-                "a file in a folder holds one spectrum. Name its column as `variable`. If it holds "
-                "the labels, name it as `labels`; if many spectra, name it in place of the folder."
-            )
-        column = named[0]
-    heading = [names[axis]] if any(names) else block.above[-1:]
+    axis, columns = block.axis, block.value_columns(variable)
+    if len(columns) != 1:
+        listed = f" ({', '.join(filter(None, block.names[:8]))})" if any(block.names) else ""
+        raise InputError(
+            f"{path} has {len(block.names)} columns{listed}, but a file in a folder holds one "
+            "spectrum. Name its column as `variable`. If it holds the labels, name it as "
+            "`labels`; if many spectra, name it in place of the folder."
+        )
+    heading = [block.names[axis]] if any(block.names) else block.above[-1:]
     unit = stated_unit(heading) or declared_unit(block.above)
-    positions, values = block.read(axis, column)
-    return Reading(positions, values[None], unit, result_named(names[column]) or "")
+    positions, values = block.read(axis, columns[0])
+    note = ""
+    if not unit and path.suffix.lower() == ".dpt" and positions.min() > SHORTEST_NM:
+        unit, note = "cm-1", "OPUS's data point tables (.dpt) are taken to list wavenumbers."
+    return Reading(positions, values[None], unit, result_named(block.names[columns[0]]) or "", note)
 
 
-def _is_wanted(name: str, variable: str | None) -> bool:
-    return name.casefold() == variable.casefold() if variable else bool(result_named(name))
-
-
-def decode(path: Path) -> str:
-    """Only numbers and keywords are needed, so a legacy encoding is not worth detecting."""
-    data = path.read_bytes()
-    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-    return text if "\n" in text else text.replace("\r", "\n")
-
-
-@dataclass(frozen=True)
-class TextBlock:
-    """A file's rows of numbers, which follow `start` other lines."""
-
-    path: Path
-    text: str
-    start: int
-    separator: str | None
-    above: list[str]
-    names: list[str]  # One for each column, and empty if it has no heading.
-
-    def __len__(self) -> int:
-        return self.text.count("\n") + 1
-
-    def read(self, axis: int, *columns: int) -> list[np.ndarray]:
-        """These columns' numbers. Parsing takes most of the time, so the others are skipped."""
-        has_decimal_commas = self.separator != "," and "." not in self.text
-        text = self.text.replace(",", ".") if has_decimal_commas else self.text
-        cells, width = text.replace(self.separator or " ", " ").split(), len(self.names)
-        if len(cells) == width * len(self):
-            with suppress(ValueError):
-                values = (np.array(cells[at::width], float) for at in columns)
-                return [_parse_axis(" ".join(cells[axis::width])), *values]
-        return list(self._read_carefully((axis, *columns)).T)
-
-    def _read_carefully(self, columns: tuple[int, ...]) -> np.ndarray:
-        """As a table's cells are read: with gaps and thousands, or an error that names the line."""
-        width, rows = len(self.names), {}
-        for number, line in enumerate(self.text.split("\n"), self.start + 1):
-            if line.strip(BLANK) and not line.startswith("#"):
-                cells = [cell.strip() for cell in line.split(self.separator)]
-                if len(cells) < width or any(cells[width:]):
-                    raise InputError(
-                        f"{self.path}: line {number} has {len(cells)} cells, not {width}. Check "
-                        "whether it was cut short, or a number has a thousands separator."
-                    )
-                rows[number] = "\t".join(cells[at] for at in columns)
-
-        def reject(row: int, _: int, complaint: str) -> InputError:
-            return InputError(f"{self.path}, line {list(rows)[row]}: {complaint}.")
-
-        return parse_rows(list(rows.values()), len(columns), reject)
-
-
-@lru_cache(maxsize=8)
-def _parse_axis(text: str) -> np.ndarray:
-    """The files of a folder mostly share one."""
-    return np.array(text.split(), float)
-
-
-def find_block(path: Path, after: str = "") -> TextBlock:
-    """With `after`, the numbers follow a line that starts with this word."""
-    text = decode(path).replace('"', "")
-    lines = text[:MOST_HEADER_CHARACTERS].split("\n", MOST_TITLE_ROWS + 12)
-    top = lines[:MOST_TITLE_ROWS]
-    begin = next((at for at, line in enumerate(top) if line.lower().startswith(after)), 0)
-    starts = (
-        (at, separator)
-        for at in range(begin, len(top))
-        if lines[at].lstrip(" \t+-.")[:1].isdecimal()
-        for separator in SEPARATORS
-        if _starts_block(lines[at : at + 12], separator)
-    )
-    if (found := next(starts, None)) is None:
-        raise NoSpectraError(f"{path} holds no columns of wavelengths and values.")
-    start, separator = found
-    begin, end = sum(len(line) + 1 for line in lines[:start]), len(text)
-    # A footer is cut off, line by line.
-    while not _is_number(_cells(text[(cut := text.rfind("\n", 0, end)) : end], separator)[0]):
-        end = cut
-    width = len(_cells(lines[start], separator))
-    above = [line for line in lines[:start] if line.strip(BLANK)]
-    marks = (separator, "\t", ",", ";")
-    headings = (_cells(line.lstrip("# "), mark) for line in above[:-3:-1] for mark in marks)
-    names = next((cells for cells in headings if len(cells) == width), [""] * width)
-    return TextBlock(path, text[begin:end], start, separator, above, names)
-
-
-def _cells(line: str, separator: str | None) -> list[str]:
-    return [cell.strip() for cell in line.strip().rstrip(separator).split(separator)] or [""]
-
-
-def _is_number(cell: str) -> bool:
-    return cell[-1:] in ".0123456789" and bool(cell) and parse_number(cell) is not None
-
-
-def _starts_block(lines: list[str], separator: str | None) -> bool:
-    if separator and separator not in lines[0]:
+def holds_one_spectrum(path: Path) -> bool:
+    if path.stat().st_size > MOST_BYTES:
         return False
-    rows = [_cells(line, separator) for line in [x for x in lines if x.strip(BLANK)][:3]]
-    return len(rows) == 3 and all(
-        len(cells) == len(rows[0]) > 1
-        and _is_number(cells[0])
-        and all(parse_number(cell) is not None for cell in cells[1:])
-        for cells in rows
-    )
+    try:
+        block = find_block(path)
+    except NoSpectraError:
+        return False
+    if len(block.names) > MOST_COLUMNS or len(block.value_columns(None)) != 1:
+        return False
+    # A long table repeats its wavelengths.
+    (positions,) = block.read(block.axis)
+    return is_ordered(positions) and len(set(positions)) > 0.9 * len(positions)

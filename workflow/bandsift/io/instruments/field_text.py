@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from bandsift.errors import InputError
-from bandsift.io.instruments.columns import find_block
 from bandsift.io.instruments.reading import COUNTS, DIVIDED, Reading, divide
+from bandsift.io.instruments.text_block import find_block
 from bandsift.io.tables.words import result_named
 
 FROM_PERCENT = "Percent is converted to fractions."
@@ -18,8 +18,9 @@ def read_sed(path: Path, variable: str | None = None) -> Reading:
         raise InputError(f"{path} has {len(block)} of its {stated[1]} channels. Copy it again.")
 
     def column(pattern: str) -> int | None:
-        found = (at for at, name in enumerate(block.names) if re.search(pattern, name, re.I))
-        return next(found, None)
+        """Raw counts come last: target and reference may have had different exposures."""
+        found = [at for at, name in enumerate(block.names) if re.search(pattern, name, re.I)]
+        return min(found, key=lambda at: block.names[at].startswith(("DN", "Raw")), default=None)
 
     axis = column("^wvl|^wave") or 0
     if result := column(r"^(reflect|transm|absorb)|^tgt\.?/ref"):

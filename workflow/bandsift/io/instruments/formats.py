@@ -22,7 +22,7 @@ OPUS = _read_by("opus:read_opus", "", b"\n\n\xfe\xfe")
 JCAMP = _read_by("jcamp_dx:read_jcamp", ".jdx .dx .jcm .jcamp", b"##TITLE")
 SED = _read_by("field_text:read_sed", ".sed")
 SIG = _read_by("field_text:read_sig", ".sig", b"/*** Spectra Vista SIG", b"///GER SIGNATUR")
-# Only in a folder. By itself, such a file is a table like any other.
+# Text in a folder. By itself, such a file may also be a table of many spectra.
 COLUMNS = _read_by("columns:read_columns", ".txt .csv .tsv .dpt .dat .prn .asc .xy .tab")
 FOLDER = Format("instrument", ())
 
@@ -51,14 +51,19 @@ def is_numbered(suffix: str) -> bool:
     return bool(re.fullmatch(r"\.\d{1,4}", suffix))
 
 
+def _only_looks_like(row: Format, start: bytes) -> bool:
+    """A table may begin with the letters ASD, and Shimadzu heads plain columns with ##TITLE."""
+    if row is JCAMP:
+        return not re.search(rb"(?i)##(JCAMP|XY|NTUPLES|BLOCKS|NPOINTS|PEAK)", start)
+    return row is ASD and b"\0" not in start
+
+
 def instrument_format(path: Path, start: bytes) -> Format | None:
     """The format of a file that begins with `start`, if it is a spectrometer's."""
-    is_binary = b"\0" in start
     opening = start.removeprefix(b"\xef\xbb\xbf").lstrip(b" \r")
     for row in READ:
-        # A table may well begin with the letters ASD.
-        if opening.startswith(row.signatures) and (is_binary or row is not ASD):
+        if opening.startswith(row.signatures) and not _only_looks_like(row, start):
             return row
     named = BY_SUFFIX.get(path.suffix.lower())
     # Text is also saved as .spc or .cal, such as AVIRIS's lists of wavelengths.
-    return named if is_binary or named not in (SPC, *NOT_READ) else None
+    return named if b"\0" in start or named not in (SPC, *NOT_READ) else None

@@ -11,10 +11,10 @@ import numpy as np
 
 from bandsift.errors import InputError, offer_choices
 from bandsift.io.faults import reading
-from bandsift.io.instruments.columns import decode
 from bandsift.io.instruments.reading import Reading, offer_others, refuse_axis
+from bandsift.io.instruments.text_block import decode
 from bandsift.io.tables.numbers import parse_number
-from bandsift.io.tables.words import spectral_unit
+from bandsift.io.wavelengths import spectral_unit
 
 # A letter stands for a number's first digit, and says what the number is: a value, the difference
 # from the value before, or how many times the last of these comes.

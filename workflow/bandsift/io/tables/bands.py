@@ -10,8 +10,8 @@ import numpy as np
 
 from bandsift.io.tables.cells import NUMBER
 from bandsift.io.tables.numbers import GROUPED, parse_number
-from bandsift.io.tables.words import spectral_unit
-from bandsift.io.wavelengths import SHORTEST_NM
+from bandsift.io.tables.words import has_number
+from bandsift.io.wavelengths import SHORTEST_NM, spectral_unit
 
 # The last number in a name, short of the 1 in 'cm-1'.
 _NAME = re.compile(
@@ -37,7 +37,7 @@ def parse_band_name(cell: str) -> BandName | None:
     cell = unicodedata.normalize("NFKC", cell)
     if NUMBER.fullmatch(cell):
         digits, around = cell, ""
-    elif len(cell) < 80 and (match := _NAME.fullmatch(cell)):
+    elif len(cell) < 80 and (match := _NAME.fullmatch(cell)) and has_number(cell):
         digits, around = match["number"].replace("_", "."), f"{match['before']} {match['after']}"
         if not re.search(r"[^\W\d_]", around) and re.search(r"\d", around):
             return None  # A date or a time.

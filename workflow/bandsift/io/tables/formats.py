@@ -5,8 +5,9 @@ from pathlib import Path
 
 from bandsift.errors import InputError
 from bandsift.io.formats.companions import is_library, readable_format
-from bandsift.io.formats.registry import LIBRARY
+from bandsift.io.formats.registry import LIBRARY, TEXT
 from bandsift.io.instruments.collection import read_collection
+from bandsift.io.instruments.columns import holds_one_spectrum
 from bandsift.io.tables.cells import Row, is_workbook, read_cells
 from bandsift.io.tables.envi_plot import is_plot_export, read_plot_rows
 from bandsift.io.tables.layout import Axis, NoSpectraError, find_layout
@@ -47,6 +48,9 @@ def read_parts(
         return read_regions(path)
     if is_plot_export(path):
         return _read_grid(read_plot_rows(path), str(path), variable)
+    # A maker's own text, such as .asc or .dpt, is read alone as it is in a folder.
+    if path.suffix.lower() not in TEXT.suffixes and holds_one_spectrum(path):
+        return read_collection(path, variable, labels)
     return _read_sheets(path, sheets, variable)
 
 

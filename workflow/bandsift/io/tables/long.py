@@ -16,10 +16,12 @@ from bandsift.io.tables.numbers import parse_rows
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
 from bandsift.io.tables.roles import match_column
 from bandsift.io.tables.words import (
+    SPREAD,
     SUMMARY,
     WIDTHS,
     declared_unit,
     names_the_axis,
+    names_values,
     result_named,
     stated_unit,
     words_of,
@@ -27,7 +29,6 @@ from bandsift.io.tables.words import (
 from bandsift.io.wavelengths import SHORTEST_NM
 
 MOST_COLUMNS = 60
-VALUE_WORDS = {"value", "values", "intensity", "radiance", "signal", "counts"}
 
 
 def read_long(rows: list[Row], source: str, variable: str | None) -> TableParts | None:
@@ -167,11 +168,11 @@ def _sort_columns(
         some = list(cells.categories[:20])
         is_numeric = count_numbers(some) > len(some) / 2
         counts_rows = len(cells.categories) == len(cells) and some[:2] in (["0", "1"], ["1", "2"])
-        if is_numeric and _is_value_name(names[at]):
+        if is_numeric and names_values(names[at]):
             measured.append(at)
         elif _follows(cells, band) or counts_rows:
             continue
-        elif len(cells.categories) <= spectra:
+        elif len(cells.categories) <= spectra and not (is_numeric and words_of(names[at]) & SPREAD):
             keys.append(at)
             fractions += [at] * (is_numeric and not all(map(str.isdecimal, some)))
         elif is_numeric:
@@ -188,18 +189,14 @@ def _follows(cells: pd.Categorical, band: np.ndarray) -> bool:
     return len(cells.categories) > 1 and bool((of_band[band] == cells.codes).all())
 
 
-def _is_value_name(name: str) -> bool:
-    return bool(result_named(name) or (words_of(name) and words_of(name) <= VALUE_WORDS))
-
-
 def _choose_values(source: str, measured: dict[str, int], variable: str | None) -> int:
     if variable is not None:
         if (name := match_column(variable, measured)) is None:
             choices = offer_choices(variable, measured)
             raise InputError(f"{source} has no column of values '{variable}'. {choices}")
         return measured[name]
-    plain = [name for name in measured if not words_of(name) & {"sd", "std", "se", "error"}]
-    for likely in (plain, [*filter(result_named, plain)], [*filter(_is_value_name, plain)]):
+    plain = [name for name in measured if not words_of(name) & SPREAD]
+    for likely in (plain, [*filter(result_named, plain)], [*filter(names_values, plain)]):
         if len(likely) == 1:
             return measured[likely[0]]
     raise InputError(

@@ -5,16 +5,18 @@ import re
 import numpy as np
 import pandas as pd
 
+from bandsift.io.tables.bands import is_even
 from bandsift.io.tables.parts import FILE, TableParts, list_some
 from bandsift.io.tables.roles import match_column
 from bandsift.io.tables.words import (
     CLASS,
+    SPREAD,
     WIDTHS,
     names_the_axis,
     result_named,
-    spectral_unit,
     words_of,
 )
+from bandsift.io.wavelengths import spectral_unit
 
 
 def _name(words: str) -> re.Pattern[str]:
@@ -26,7 +28,7 @@ def _name(words: str) -> re.Pattern[str]:
 # No sample is called this.
 REFERENCE = _name(
     r"(?:dark|white|black)[\W_]*(?:ref(?:erence)?|current|panel|standard|frame)"
-    r"|spectralon|ref(?:erence)?[\W_]*panel|.*\(ref\.?\)"
+    r"|spectralon|ref(?:erence)?[\W_]*panel|.*\(ref\.?\)|baseline[\W_]*(?:100|0) ?% ?[tr]"
 )
 # These may be samples, as chocolate is dark and wine white.
 DARK = _name("dark")
@@ -34,6 +36,7 @@ STANDARD = _name("ref(?:erence)?|blank|background|lamp")
 WHITE = _name(r"white|(?:.*_)?WR(?:_.*)?")
 RAW = _name(r"sample|target|raw|scope|counts?|intensity|radiance|.*\(target\)")
 OTHER_AXIS = re.compile(r"(?i)\b(pixel|index|channel|energy|ev|frequency)\b")
+OTHER_AXIS_ALONE = re.compile(r"(?i)(pixel|channel)s?\W*(no|nr|number|index)?\W*")
 MOST_COLUMNS_OF_ONE_MEASUREMENT = 6
 
 
@@ -92,10 +95,15 @@ def _find_axes(parts: TableParts) -> np.ndarray:
     for row, factor in (others | copies | wavenumbers).items():
         text, is_plain = _text_of(parts, row), row not in others and abs(factor - 1) < 0.01
         found[row] = is_plain or names_the_axis(text) or bool(OTHER_AXIS.search(text))
+        # A header's second row may have no name, where every spectrum has one.
+        found[row] |= row == 0 and not text.strip() and bool(parts.columns[1:].ne("").all().any())
         if is_plain and row in wavenumbers and not parts.unit:
             # The header is in whichever of the two units the row is not.
             own = spectral_unit(text) or ("nm" if "wavelength" in words_of(text) else "")
             parts.unit = {"nm": "cm-1", "cm-1": "nm"}.get(own)
+    # A detector's pixel numbers need not start at 0 or 1.
+    for row in np.flatnonzero(_named(parts.columns, OTHER_AXIS_ALONE)).tolist():
+        found[row] |= is_even(values[row])
     return found
 
 
@@ -162,6 +170,7 @@ def _find_raw_signals(parts: TableParts) -> np.ndarray:
     if count <= MOST_COLUMNS_OF_ONE_MEASUREMENT and columns.index[0].startswith("column"):
         results = np.array([bool(result_named(_text_of(parts, row))) for row in range(count)])
         signals = [_named(columns, name) for name in (RAW, REFERENCE, DARK, STANDARD, WHITE)]
-        if results.sum() == 1 and np.any([results, *signals], axis=0).all():
+        spreads = [bool(words_of(_text_of(parts, row)) & SPREAD) for row in range(count)]
+        if results.sum() == 1 and np.any([results, spreads, *signals], axis=0).all():
             return ~results
     return np.zeros(count, bool)

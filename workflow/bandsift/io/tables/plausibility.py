@@ -7,8 +7,10 @@ from bandsift.no_data import TOP_FILLS, is_marker
 
 # These are also ordinary counts, so they are markers only where far from every other value,
 # or where a spectrum holds nothing else.
-CODES = (*TOP_FILLS, -99, 999, 99999, 999999)
+CODES = (*TOP_FILLS, -99, -99.9, -99.99, -999.25, 999, 99999, 999999)
 FAR = 6
+# A value this many times larger than its spectrum's median and the usual peak is named.
+SPIKE = 50
 
 
 def blank_markers(parts: TableParts) -> None:
@@ -18,14 +20,28 @@ def blank_markers(parts: TableParts) -> None:
         coded = np.isin(values, CODES)
         usual = np.fmax.reduce(np.abs(values), axis=None, where=~(coded | found), initial=0)
         found |= coded & (np.abs(values) > FAR * usual)
-        found |= (np.isin(values, TOP_FILLS) | found | np.isnan(values)).all(axis=1)[
-            :, None
-        ] & coded
+        is_all_fill = (np.isin(values, TOP_FILLS) | found | np.isnan(values)).all(axis=1)
+        found |= coded & is_all_fill[:, None]
     if found.any():
         markers = list_some((f"{value:g}" for value in np.unique(values[found])), 3)
         places = list_some(parts.columns.index[found.any(axis=1)])
         parts.notes.append(f"{found.sum()} values ({markers}) are taken to mark no data: {places}.")
         values[found] = np.nan
+
+
+def name_spikes(parts: TableParts) -> None:
+    """Caution where a few spectra hold a value far beyond all others: a glitch, or a marker."""
+    values = parts.values
+    peaks = np.fmax(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
+    rows = np.flatnonzero(peaks > SPIKE * np.median(peaks))
+    rows = rows[peaks[rows] > SPIKE * np.nanmedian(np.abs(values[rows]), axis=1)]
+    if len(rows) and np.median(peaks):
+        largest = values[rows].flat[np.nanargmax(np.abs(values[rows]))]
+        parts.cautions.append(
+            f"{len(rows)} of {len(values)} spectra hold values far beyond all others, such as "
+            f"{largest:g}: {list_some(parts.columns.index[rows])}. If these were not measured, "
+            "leave those cells empty."
+        )
 
 
 def name_mixed_scales(parts: TableParts) -> None:

@@ -72,7 +72,8 @@ def read_bare_rows(rows: list[Row], source: str) -> TableParts:
     """A table of numbers with no header."""
     refusal = NoSpectraError(
         f"{source} holds no spectra that can be recognised. Head the band columns with their "
-        "wavelengths (450.5, X450.5 or 450,5 nm) or numbers (band 1, band 2, ...)."
+        "wavelengths (450.5, X450.5 or 450,5 nm) or numbers (band 1, band 2, ...). A long table "
+        "needs headings such as sample, wavelength and value."
     )
     sample = [row.cells for row in rows[len(rows) // 2 :][:20]]
     usual = max(map(count_numbers, sample))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from bandsift.io.wavelengths import find_unit
+from bandsift.io.wavelengths import PER_CENTIMETRE, spectral_unit
 
 
 def _vocabulary(words: str) -> frozenset[str]:
@@ -19,7 +19,7 @@ THING = SAMPLE | _vocabulary(
     "fruit berry kernel seed grain leaf plant tree tuber apple mango egg fillet bottle object "
     "item individual animal subject patient"
 )
-IDENTIFIER = _vocabulary("id ids identifier no nr num number n code name names ref")
+IDENTIFIER = _vocabulary("id ids identifier no nr num number code name names ref")
 REPLICATE = _vocabulary("rep reps repeat repetition replicate replica duplicate side")
 READING = _vocabulary("scan spectrum spectra measurement reading row index unnamed file filename")
 SETUP = _vocabulary("device instrument operator test train split set subset fold")
@@ -39,9 +39,8 @@ _RESULTS = {
     "absorbance": r"absorb|^abs\b",
     "transmittance": r"transmi|^% ?t$",
 }
-_WAVENUMBER = re.compile(
-    r"(?i)raman[ _]?shift|wellenzahl|n[ouú]m\w+ d\w*\W+ond[ae]|^[\W_]*wn[\W_]*$"
-)
+VALUES = _vocabulary("value values intensity radiance signal counts")
+SPREAD = _vocabulary("sd std stdev stddev se sem error deviation uncertainty")
 _AXIS = re.compile(
     r"(?i)wave ?(l|n)|lambda|λ|wellen|longueur d|longitud de|comprimento de|lunghezza d|raman"
     r"|^\W*(wv?l|wn|wave|bands?|channels?)\b"
@@ -50,6 +49,8 @@ _AXIS = re.compile(
 
 def words_of(name: str) -> set[str]:
     """The lower-case words of 'Sample_number', 'sampleID' or 'Échantillon n°'."""
+    # By itself N is nitrogen, as in 'leaf N'.
+    name = re.sub(r"(?i)\bn ?°|(?<=sample)[ _]n\b", " no ", name)
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()
     spaced = re.sub(r"(sample|fruit|plant|probe)n?(?=id|n[oaur])", r"\1 ", spaced)
@@ -70,15 +71,10 @@ def names_a_column(name: str) -> bool:
     return bool(words) and words <= CLASS | SAMPLE | IDENTIFIER and not re.search(r"\d", name)
 
 
-def spectral_unit(text: str) -> str | None:
-    """nm, µm or cm-1, if `text` names it."""
-    unit = find_unit(text)
-    return unit if unit in ("nm", "µm", "cm-1") else "cm-1" if _WAVENUMBER.search(text) else None
-
-
 def declared_unit(lines: list[str]) -> str | None:
     """The unit that a file's title lines give its axis: 'XUNITS 1/CM', 'Wavenumbers of 2021'."""
-    stating = [x for x in lines if re.search(r"(?i)\bx[-_ ]?(units?|axis|label)|^\W*units?\b", x)]
+    statement = rf"(?i)\bx[-_ ]?(units?|axis|label)|^\W*units?\b|^\W*({PER_CENTIMETRE})\W*$"
+    stating = [line for line in lines if re.search(statement, line)]
     # A Raman or FTIR header also describes its laser, in either unit.
     others = "\n".join(line for line in lines if "laser" not in line.lower())
     if re.search(r"(?i)wave ?number", others) and not re.search(r"(?i)wave ?length|\bnm\b", others):
@@ -87,8 +83,19 @@ def declared_unit(lines: list[str]) -> str | None:
 
 
 def result_named(name: str) -> str | None:
-    """reflectance, absorbance or transmittance, if a heading names one."""
-    return next((kind for kind, words in _RESULTS.items() if re.search(words, name, re.I)), None)
+    """reflectance, absorbance or transmittance, if a heading names one and not its spread."""
+    named = (kind for kind, words in _RESULTS.items() if re.search(words, name, re.I))
+    return None if words_of(name) & SPREAD else next(named, None)
+
+
+def names_values(name: str) -> bool:
+    """True of 'Reflectance (%)' and of 'value'."""
+    return bool(result_named(name) or (words_of(name) and words_of(name) <= VALUES))
+
+
+def has_number(name: str) -> bool:
+    """Whether a name holds a digit other than the 1 of cm-1."""
+    return bool(re.search(r"\d", re.sub(PER_CENTIMETRE, "", name, flags=re.I)))
 
 
 def names_the_axis(name: str) -> bool:
@@ -97,5 +104,4 @@ def names_the_axis(name: str) -> bool:
 
 def stated_unit(cells: list[str]) -> str | None:
     """The first unit that a heading states. A quantity such as 'resolution 8 cm-1' is not one."""
-    headings = (cell for cell in cells if not re.search(r"\d", re.sub(r"[-−]1|1/", "", cell)))
-    return next(filter(None, map(spectral_unit, headings)), None)
+    return next(filter(None, (spectral_unit(cell) for cell in cells if not has_number(cell))), None)
