@@ -7,6 +7,7 @@ from bandsift.config.load import load_study, read_config
 from bandsift.errors import InputError
 from bandsift.example_trays import write_example
 from bandsift.io.cubes.cube import open_cube
+from tests.io.scenes import UTM_MAP_INFO, write_envi
 from tests.pipeline.project import make_table, write_scene
 
 
@@ -102,3 +103,22 @@ def test_a_table_of_points_is_named_as_such(here):
     (here / "plots.csv").write_text("lat,lon,crop\n51.2,7.1,oat\n51.3,7.2,rye\n")
     with pytest.raises(InputError, match="give this file as --labels"):
         bandsift("inspect", "plots.csv")
+
+
+def test_init_takes_the_labels_array_among_several(here):
+    labels = np.load("labels.npy")
+    np.savez("maps.npz", coarse=labels // 2, fine=labels)
+    bandsift("init", "scène 1.nc", "--labels", "maps.npz", "--labels-variable", "fine")
+    assert starter(here).datasets["scène-1"].labels_variable == "fine"
+
+
+@pytest.mark.parametrize(
+    ("file", "option", "value"), [("scène 1.nc", "--label", "crop"), ("fruit.csv", "--field", "a")]
+)
+def test_an_option_for_another_kind_of_data_is_refused(file, option, value):
+    with pytest.raises(InputError, match=f"{option} has no use"):
+        bandsift("init", file, option, value)
+
+
+def test_inspect_names_the_system_of_envis_map_info(here):
+    assert "WGS 84 / UTM zone 11N" in bandsift("inspect", write_envi(here, map_info=UTM_MAP_INFO))

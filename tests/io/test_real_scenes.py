@@ -15,7 +15,7 @@ from bandsift.io.cubes.cube import open_cube
 from bandsift.io.cubes.samples import extract_samples
 from bandsift.io.formats.envi_header import read_header
 from bandsift.io.labels.read import read_labels
-from bandsift.io.wavelength_list import read_wavelength_list
+from bandsift.io.wavelength_list import read_band_list
 from tests.io.scenes import as_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -160,5 +160,5 @@ def test_houston_regions_equal_the_test_map(shared):
     ],
 )
 def test_wavelength_lists(shared, name, count, first):
-    values, _ = read_wavelength_list(shared / "data" / name)
+    values, *_ = read_band_list(shared / "data" / name)
     assert (len(values), values[0]) == (count, pytest.approx(first))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bandsift.errors import InputError
-from bandsift.io.wavelength_list import read_wavelength_list
+from bandsift.io.wavelength_list import read_band_list
 from bandsift.io.wavelengths import to_nanometres
 
 
@@ -40,7 +40,7 @@ def test_single_precision_keeps_its_decimals():
 def read(tmp_path, text):
     path = tmp_path / "bands.txt"
     path.write_text(text, encoding="utf-8")
-    return to_nanometres(*read_wavelength_list(path), path)[0]
+    return to_nanometres(*read_band_list(path)[:2], path)[0]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_unit_in_a_comment_but_not_in_a_title(tmp_path):
 
 def test_list_in_an_array_file(tmp_path):
     np.save(tmp_path / "bands.npy", [450.5, 500])
-    assert read_wavelength_list(tmp_path / "bands.npy")[0].tolist() == [450.5, 500]
+    assert read_band_list(tmp_path / "bands.npy")[0].tolist() == [450.5, 500]
 
 
 @pytest.mark.parametrize(

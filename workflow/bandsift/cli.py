@@ -28,6 +28,7 @@ TARGET_HELP = "A quantity: a column, a field of --labels, or a scene's raster of
 Target = Annotated[str | None, typer.Option(help=TARGET_HELP)]
 Sample = Annotated[str | None, typer.Option(help="The column that replicates share, or 'false'.")]
 Field = Annotated[str | None, typer.Option(help="The polygons' column of classes.")]
+LabelsVariable = Annotated[str | None, typer.Option(help="The labels' array or layer.")]
 Variable = Annotated[str | None, typer.Option(help="The array, in a file that holds several.")]
 Wavelengths = Annotated[Path | None, typer.Option(help="A text file of band centres.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
@@ -101,6 +102,7 @@ def inspect(
     target: Target = None,
     sample: Sample = None,
     field: Field = None,
+    labels_variable: LabelsVariable = None,
     variable: Variable = None,
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
@@ -136,6 +138,7 @@ def init(
     ] = None,
     sample: Sample = None,
     field: Field = None,
+    labels_variable: LabelsVariable = None,
     variable: Variable = None,
     wavelengths: Wavelengths = None,
     sheet: Sheet = None,
@@ -211,7 +214,7 @@ def evaluate(
     target: Target = None,
     sample: Sample = None,
     field: Field = None,
-    labels_variable: Annotated[str | None, typer.Option(help="The labels' array or layer.")] = None,
+    labels_variable: LabelsVariable = None,
     metric: Annotated[
         str | None, typer.Option(help="For classes: balanced_accuracy (default) or accuracy.")
     ] = None,

@@ -69,10 +69,9 @@ def _scene(scene: Scene) -> Iterator[str]:
         yield _axis(cube)
         if "transform" in cube.attrs:
             a, b, x, d, e, y = cube.attrs["transform"]
-            system = re.search(r'"(.*?)"', cube.attrs.get("crs", '"no coordinate system"'))
             yield (
                 f"Grid: pixels of {np.hypot(a, d):g} × {np.hypot(b, e):g} from ({x:.10g}, {y:.10g})"
-                f", {system[1] if system else cube.attrs['crs']}"
+                f", {_name_system(cube.attrs.get('crs'))}"
             )
         elif "swath" in cube.encoding:
             yield "Grid: none; each pixel has its own longitude and latitude"
@@ -86,6 +85,18 @@ def _scene(scene: Scene) -> Iterator[str]:
         yield from _classes(dict(zip(titles, counts, strict=True)), "pixels")
         notes += labels.notes
     yield from _notes(notes)
+
+
+def _name_system(wkt: str | None) -> str:
+    if not (named := re.search(r'"(.*?)"', wkt or "")):
+        return wkt or "no coordinate system"
+    if named[1] != "unnamed":
+        return named[1]
+    # GDAL gives no name to a system that it builds from ENVI's map info.
+    from rasterio.crs import CRS
+
+    code = CRS.from_wkt(wkt).to_epsg()
+    return _name_system(CRS.from_epsg(code).to_wkt()) if code else "an unnamed coordinate system"
 
 
 def _table(table: SpectraTable, is_quantity: bool) -> Iterator[str]:

@@ -113,7 +113,8 @@ def _of_rows(
     kept, groups = answers.index.to_numpy(), merge_groups(specimens, None)
     if str(settings.get("sample")).lower() != "false":
         groups = merge_groups(specimens, find_replicates(spectra.values, labels))
-        notes += [describe_replicates(groups)] * (len(set(groups)) < len(set(specimens)))
+        if len(set(groups)) < len(set(specimens)):
+            notes.append(describe_replicates(groups))
     notes += _count_blank(len(labels) - len(kept))
     predicted, unknown = answers.predicted.to_numpy(), None
     if prediction.screen.names_unknown:
@@ -164,6 +165,5 @@ def _of_scene(prediction: Prediction, source: Path, settings: dict[str, Any]) ->
 
 
 def _count_blank(count: int) -> list[str]:
-    return [f"{count:,} labelled samples are left out, because they lack a needed band."] * bool(
-        count
-    )
+    note = f"{count:,} labelled samples are left out, because they lack a needed band."
+    return [note] if count else []

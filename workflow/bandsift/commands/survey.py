@@ -16,12 +16,12 @@ from bandsift.io.formats.companions import readable_format
 from bandsift.io.kinds import is_table
 from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
-from bandsift.io.labels.values import read_values
 from bandsift.io.mat_contents import MOST_CLASSES_OF_AN_IMAGE
 from bandsift.io.reflectance import open_masked
-from bandsift.io.scene import open_scene
+from bandsift.io.scene import open_scene, read_labels_as_set
 from bandsift.io.table import SpectraTable, load_table
 from bandsift.io.tables.cells import read_cells
+from bandsift.io.tables.layout import NoSpectraError
 from bandsift.io.tables.quantities import parse_values
 from bandsift.io.trays.captures import Capture, read_captures
 from bandsift.io.trays.columns import lists_scans
@@ -44,34 +44,47 @@ def survey(path: Path, settings: dict[str, Any]) -> Scene | SpectraTable | list[
     if is_many_or_painted(path, settings):
         return _captures(path, settings)
     path, settings = list_scans(path, settings).popitem()
-    kind = readable_format(path).name
-    if kind == "polygons":
+    if readable_format(path).name == "polygons":
         raise InputError(f"{path} holds polygons. Name the cube, and give this file as --labels.")
-    if is_table(path, settings.get("variable")):
-        try:
-            return _table(path, settings)
-        except InputError as no_table:
-            if kind != "other":
-                raise
-            if not lists_scans(rows := read_cells(path, settings.get("sheet"))):
-                from bandsift.io.formats.points import lists_points
+    return (_rows if is_table(path, settings.get("variable")) else _image)(path, settings)
 
-                if "no spectra" in str(no_table) and lists_points(rows):
-                    advice = "If it lists points, name the cube and give this file as --labels."
-                    raise InputError(f"{no_table} {advice}") from None
-                raise
-        return _captures(path, settings)
+
+def _rows(path: Path, settings: dict[str, Any]) -> SpectraTable | list[Capture]:
+    """A table of spectra or, failing that, a capture sheet."""
+    try:
+        return _table(path, settings)
+    except InputError as no_table:
+        if readable_format(path).name != "other":
+            raise
+        if not lists_scans(rows := read_cells(path, settings.get("sheet"))):
+            from bandsift.io.formats.points import lists_points
+
+            if isinstance(no_table, NoSpectraError) and lists_points(rows):
+                advice = "If it lists points, name the cube and give this file as --labels."
+                raise InputError(f"{no_table} {advice}") from None
+            raise
+    return _captures(path, settings)
+
+
+def _image(path: Path, settings: dict[str, Any]) -> Scene:
+    """A cube with its labels, or a label image by itself."""
+    found = readable_format(path)
     try:
         cube = open_scene(path, settings)
     except InputError as no_cube:
-        if "arrays" in readable_format(path).readers and not isinstance(no_cube, NoImageError):
+        if "arrays" in found.readers and not isinstance(no_cube, NoImageError):
             raise
         try:
             return _label_image(path, settings)
         except InputError:
             raise no_cube from None
-    if cube.sizes["band"] == 1 or (kind == "image" and path.suffix.lower() != ".jp2"):
+    if cube.sizes["band"] == 1 or (found.name == "image" and path.suffix.lower() != ".jp2"):
         return _label_image(path, settings)
+    if unused := settings.keys() & {"label", "sample", "sheet"}:
+        raise InputError(
+            f"{path} is read as a cube, so --{min(unused)} has no use. The labels' column is "
+            "--field, and their layer or worksheet --labels-variable."
+        )
     if settings.get("white") or "mask" in settings:
         cube = open_masked(path, settings)
     elif "panel" in settings and settings.get("white") is None:
@@ -91,18 +104,17 @@ def painted_classes(capture: Capture) -> list[str]:
 
 
 def read_scene_labels(cube: xr.DataArray, settings: dict[str, Any]) -> Labels | None:
-    file, target, variable = map(settings.get, ("labels", "target", "labels_variable"))
-    if not target:
-        field = settings.get("field")
-        return read_labels(file, cube, field=field, variable=variable) if file else None
-    if not file and not Path(target).is_file():
+    """`--labels`; or without it, the raster of values that `--target` names."""
+    if file := settings.get("labels"):
+        return read_labels_as_set(file, cube, settings)
+    if not (target := settings.get("target")):
+        return None
+    if not Path(target).is_file():
         raise InputError(
             f"'{target}' is no file. Name a raster of values with --target, or polygons or points "
             "with --labels and their field with --target."
         )
-    return read_values(
-        file or target, cube, target if file else Path(target).stem, variable=variable
-    )
+    return read_labels_as_set(target, cube, settings | {"target": Path(target).stem})
 
 
 def labels_in(found: SpectraTable | list[Capture]) -> np.ndarray:
@@ -139,7 +151,7 @@ def _captures(path: Path, settings: dict[str, Any]) -> list[Capture]:
 
 
 def _table(path: Path, settings: dict[str, Any]) -> SpectraTable:
-    if unused := settings.keys() & {"white", "dark", "panel", "mask"}:
+    if unused := settings.keys() & {"white", "dark", "panel", "mask", "axes", "field"}:
         raise InputError(f"{path} is read as a table, so --{min(unused)} has no use. Leave it out.")
     options = {key: settings[key] for key in (*TABLE_KEYS, "known_classes") if key in settings}
     if str(options.get("sample")).lower() == "false":

@@ -49,7 +49,7 @@ def by_method(models: Mapping[str, type[Settings]]) -> BeforeValidator:
     return BeforeValidator(choose)
 
 
-def _as_list(given: Any) -> Any:
+def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
@@ -57,6 +57,6 @@ def _tidy_path(path: Path) -> Path:
     return Path(str(path).replace("\\", "/")).expanduser()
 
 
-Several = Annotated[list[Item], BeforeValidator(_as_list)]
+Several = Annotated[list[Item], BeforeValidator(as_list)]
 # Whether it exists is checked for each dataset apart, and another rule may yet make it.
 File = Annotated[Path, AfterValidator(_tidy_path)]

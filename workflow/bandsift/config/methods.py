@@ -70,7 +70,7 @@ class Entry:
     given: dict[str, Any]
     hash_code: HashCode | None = field(default=None, compare=False, repr=False)
 
-    # These never import the estimator, so they can be asked of every entry.
+    # The properties down to `files` do not import the estimator, so they are cheap on any entry.
 
     @property
     def builds_on(self) -> str | None:

@@ -89,7 +89,7 @@ def resolve(section: str, method: str, given: Mapping[str, Any]) -> Resolved:
         family=declared.family,
         model_setting=declared.model_setting,
     )
-    # Through JSON, so that the first answer is just what the remembered one will be.
+    # A round trip through JSON makes a fresh answer identical to one read from the cache.
     return Resolved.model_validate_json(resolved.model_dump_json())
 
 

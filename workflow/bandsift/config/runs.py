@@ -7,7 +7,7 @@ from bandsift.config.study import Run, Study
 from bandsift.errors import InputError
 from bandsift.tasks.registry import TASKS
 
-# The most trustworthy kind of split that a dataset has is the one that gives its headline.
+# Most trustworthy first. The first that a dataset uses gives its headline score.
 LEADING_METHODS = ("holdout", "given", "cv", "spatial", "random", "kennard-stone")
 FIRST_REPEATS = ("1", "1-fold-1")
 
@@ -28,7 +28,7 @@ def traces_curve(study: Study, run: Run) -> bool:
 
 
 def runs_of(study: Study, runs: Iterable[Run], pipeline: str) -> list[Run]:
-    """Those of this pipeline. A point of a curve is run in full, wherever its curve is."""
+    """The runs of this pipeline. For a point such as `filters-6`, they mirror its curve's runs."""
     preprocess, selector, model = pipeline.split("/")
     names = {selector, study.selection(selector).name}
     own = (
@@ -47,24 +47,33 @@ def leading_split(study: Study, dataset: str) -> str:
 
 def candidates(study: Study, dataset: str) -> list[Run]:
     """The leading split's runs of the pipelines that may be exported."""
-    lead, named = leading_split(study, dataset), study.export.get(dataset)
-    runs = [run for run in supervised_runs(study, dataset) if run.split == lead]
-    runs = runs_of(study, runs, named) if named else runs
-    return [fold for run in runs for fold in folds_of(study, run)]
+    runs = _leading_runs(study, dataset)
+    if named := study.export.get(dataset):
+        runs = runs_of(study, runs, named)
+    return _in_folds(study, runs)
 
 
 def inner_runs(study: Study, dataset: str) -> list[Run]:
-    """A dataset's own test labels choose nothing, so its pipelines meet in a cross-validation."""
+    """The cross-validation that picks a pipeline for a dataset with its own test labels.
+
+    Those labels must not influence the choice.
+    """
     runs = {run.pipeline: run for run in candidates(study, dataset)}
     has_choice = len(runs) > 1 or any(traces_curve(study, run) for run in runs.values())
     if not has_choice or study.splits[leading_split(study, dataset)].method != "given":
         return []
-    inner = (run._replace(split="cv", repeat="1") for run in runs.values())
-    return [fold for run in inner for fold in folds_of(study, run)]
+    return _in_folds(study, (run._replace(split="cv", repeat="1") for run in runs.values()))
 
 
 def calibrating_runs(study: Study, dataset: str, pipeline: str) -> list[Run]:
     """The runs whose held-out errors calibrate this pipeline's intervals or confidence."""
+    return _in_folds(study, runs_of(study, _leading_runs(study, dataset), pipeline))
+
+
+def _leading_runs(study: Study, dataset: str) -> list[Run]:
     lead = leading_split(study, dataset)
-    runs = (run for run in supervised_runs(study, dataset) if run.split == lead)
-    return [fold for run in runs_of(study, runs, pipeline) for fold in folds_of(study, run)]
+    return [run for run in supervised_runs(study, dataset) if run.split == lead]
+
+
+def _in_folds(study: Study, runs: Iterable[Run]) -> list[Run]:
+    return [fold for run in runs for fold in folds_of(study, run)]

@@ -29,7 +29,7 @@ def find_public(dataset: str, scene: str, catalog_file: Path | None) -> dict[str
             f"datasets.{dataset}.scene: unknown name '{scene}'. "
             + offer_choices(scene, [*BUNDLED, *catalog])
         )
-    # The entry goes as an object, which a recipe knows by its content and not its mirrors.
+    # A recipe hashes this object without its URLs, so a new mirror reruns nothing.
     return {"public": catalog[scene]}
 
 

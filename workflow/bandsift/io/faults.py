@@ -1,4 +1,4 @@
-"""Telling what is wrong with a file, and what is not the file's fault."""
+"""Errors for damaged files, told apart from a lack of memory or of permission."""
 
 import errno
 import math

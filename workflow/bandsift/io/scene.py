@@ -23,23 +23,24 @@ def open_scene(path: Path, settings: dict[str, Any]) -> xr.DataArray:
     try:
         return open_cube(path, **options)
     except PixelOrderError:
-        if not (settings.get("labels") or settings.get("target")):
+        if not (file := settings.get("labels") or settings.get("target")):
             raise
         orders = (COLUMN_BY_COLUMN, ROW_BY_ROW)
         cubes = [open_cube(path, axes=axes, **options).assign_attrs(axes=axes) for axes in orders]
-        labels = _read_any_labels(cubes[0], settings)
+        labels = read_labels_as_set(file, cubes[0], settings)
         if (better := better_reading([(cube, labels) for cube in cubes])) is None:
             raise
     cubes[better].attrs["notes"].append("The labels fit the spectra only in that order of pixels.")
     return cubes[better]
 
 
-def _read_any_labels(cube: xr.DataArray, settings: dict[str, Any]) -> Labels:
+def read_labels_as_set(file: Path, cube: xr.DataArray, settings: dict[str, Any]) -> Labels:
+    """The file's classes or, if the settings name a `target`, its values."""
     from bandsift.io.labels.read import read_labels
     from bandsift.io.labels.values import read_values
 
-    file = settings.get("labels") or settings["target"]
     options = {"variable": settings.get("labels_variable"), "ignore": settings.get("ignore", ())}
     if target := settings.get("target"):
         return read_values(file, cube, target, **options)
-    return read_labels(file, cube, field=settings.get("field"), **options)
+    names = settings.get("class_names")
+    return read_labels(file, cube, field=settings.get("field"), class_names=names, **options)

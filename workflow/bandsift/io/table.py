@@ -1,16 +1,16 @@
 """Tables of spectra: a sheet, a MAT file, a spectral library, or a folder of single spectra."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.instruments.listing import is_pattern
+from bandsift.io.tables.array import as_array
 from bandsift.io.tables.bands import parse_band_name
 from bandsift.io.tables.cells import is_workbook, sheet_names
 from bandsift.io.tables.formats import read_parts
@@ -26,18 +26,11 @@ from bandsift.io.tables.roles import (
     require_column,
 )
 from bandsift.io.tables.samples import drop_unusable_rows, fill_merged, identify_samples
-from bandsift.io.wavelength_list import read_band_list
+from bandsift.io.wavelength_list import Wavelengths, as_band_list
 from bandsift.io.wavelengths import (
-    LONGEST_ASSUMED_NM,
     BandList,
-    band_order,
     spectral_unit,
-    to_nanometres,
-    wavelength_attributes,
-    widths_in_nanometres,
 )
-
-Wavelengths = str | Path | Sequence[float] | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -57,18 +50,7 @@ class SpectraTable:
     target_candidates: list[str]
 
 
-def read_table(
-    path: str | Path,
-    *,
-    label: str | None = None,
-    target: str | None = None,
-    sample: str | Literal[False] | None = None,
-    unit: str | None = None,
-    sheet: str | None = None,
-    labels: str | Path | None = None,
-    variable: str | None = None,
-    wavelengths: Wavelengths | None = None,
-) -> xr.DataArray:
+def read_table(path: str | Path, **options: Any) -> xr.DataArray:
     """The spectra (sample, band) of a table, with NaN for empty cells.
 
     The coordinates are `band` (1-based position in the file), `wavelength` (nm, ascending, if
@@ -90,17 +72,7 @@ def read_table(
     labels : a second file, or a sheet of the same workbook, that holds the labels.
     wavelengths : a list or a text file, in the order of the file's bands.
     """
-    return load_table(
-        path,
-        label=label,
-        target=target,
-        sample=sample,
-        unit=unit,
-        sheet=sheet,
-        labels=labels,
-        variable=variable,
-        wavelengths=wavelengths,
-    ).spectra
+    return load_table(path, **options).spectra
 
 
 def load_table(
@@ -132,7 +104,7 @@ def load_table(
         raise InputError(f"{path}: the unit '{unit}' is not known. Use nm, um or cm-1.")
     sheets = sheet_names(path) if is_workbook(path) and path.is_file() else []
     labels_sheet = match_column(labels, sheets) if labels is not None else None
-    listed = _listed_wavelengths(wavelengths)
+    listed = as_band_list(wavelengths)
     file = None if labels is None else path if labels_sheet else Path(labels).expanduser()
     searched = [name for name in sheets if name != labels_sheet]
     parts = read_parts(
@@ -146,21 +118,15 @@ def load_table(
     set_aside(parts, label)
 
     hint = ""
-    if file is not None:
-        if sheets and not file.is_file():
-            raise InputError(f"'{labels}' is no file, nor a sheet of {path} ({list_some(sheets)}).")
-        if not labels_sheet and file.resolve() == path.resolve():
-            raise InputError(f"{path} is also given as `labels`. Name a sheet, or another file.")
+    if file is None:
+        hint = _look_for_labels(parts, sheets, label, sample or None)
+    elif sheets and not file.is_file():
+        raise InputError(f"'{labels}' is no file, nor a sheet of {path} ({list_some(sheets)}).")
+    elif not labels_sheet and file.resolve() == path.resolve():
+        raise InputError(f"{path} is also given as `labels`. Name a sheet, or another file.")
+    else:
         added = join_labels(parts, file, labels_sheet, label, sample or None)
         label = label or _sole_label(parts, added, sample)
-    elif others := [name for name in sheets if name != match_column(parts.sheet, sheets)]:
-        hint = f" If the labels are on another sheet ({list_some(others)}), name it as `labels`."
-        parts.notes += [] if label else [hint.strip()]
-    elif parts.sidecar:
-        _join_sidecar(parts, parts.sidecar, label, sample or None)
-    elif parts.sheets:
-        hint = f" If the labels are in {list_some(parts.sheets)}, name that file as `labels`."
-        parts.notes += [] if label else [hint.strip()]
     label, sample = label or parts.label, parts.sample if sample is None else sample
     label = label or _column_holding(parts, known_classes, sample)
     if target and not match_column(target, parts.columns) and parse_band_name(target):
@@ -174,9 +140,20 @@ def load_table(
             f"{parts.source}: '{label}' cannot be both the label and the sample, as nothing could "
             "then be tested. Name the column that identifies one fruit or specimen as `sample`."
         )
+    return _finish(parts, label, sample, is_quantity, listed, unit)
 
+
+def _finish(
+    parts: TableParts,
+    label: str | None,
+    sample: str | Literal[False] | None,
+    is_quantity: bool,
+    listed: BandList | None,
+    unit: str | None,
+) -> SpectraTable:
+    """The usable rows with their labels and sample ids, once the columns are known."""
     if is_quantity:
-        # One spelling for each number, and none for NA and its like.
+        # One spelling for each number, and an empty cell for NA and its like.
         values = parse_values(parts.columns[label], parts.source)
         parts.columns[label] = values.map(str).where(values.notna(), "")
     fill_merged(parts, label, sample, is_quantity)
@@ -184,16 +161,13 @@ def load_table(
     name_mixed_scales(parts)
     name_spikes(parts)
     sample_column, ids = identify_samples(parts, label, sample, is_quantity)
-    coords: dict[str, Any] = {"sample_id": ("sample", ids)}
+    on_samples = {"sample_id": ids}
     if is_quantity:
-        coords["label"] = ("sample", parts.columns[label].to_numpy(float))
+        on_samples["label"] = parts.columns[label].to_numpy(float)
     elif label is not None:
         check_spelling(parts.columns[label], parts.source)
-        coords["label"] = ("sample", parts.columns[label].to_numpy(str))
-    spectra = _as_array(parts, _band_coordinates(parts, listed, unit), coords)
-    if "wavelength" in spectra.coords:
-        stated = listed.unit if listed else parts.unit
-        spectra.wavelength.attrs.update(wavelength_attributes(unit or stated))
+        on_samples["label"] = parts.columns[label].to_numpy(str)
+    spectra = as_array(parts, listed, unit, on_samples)
     candidates = rank_labels(
         parts.columns, None if sample_column == parts.titles else sample_column
     )
@@ -202,12 +176,24 @@ def load_table(
     return SpectraTable(spectra, columns, label, sample_column, candidates, quantities)
 
 
-def _join_sidecar(parts: TableParts, path: Path, label: str | None, sample: str | None) -> None:
-    """Nobody asked for this file, so the spectra are read even if it does not fit."""
-    try:
-        join_labels(parts, path, None, label, sample)
-    except InputError as error:
-        parts.notes.append(f"{path.name} is not used. {error}")
+def _look_for_labels(
+    parts: TableParts, sheets: list[str], label: str | None, sample: str | None
+) -> str:
+    """Without `labels`, join the format's own sheet, or return a hint at where they may be."""
+    hint = ""
+    if others := [name for name in sheets if name != match_column(parts.sheet, sheets)]:
+        hint = f" If the labels are on another sheet ({list_some(others)}), name it as `labels`."
+    elif parts.sidecar:
+        try:
+            join_labels(parts, parts.sidecar, None, label, sample)
+        except InputError as error:
+            # Nobody asked for this file, so the spectra are read even if it does not fit.
+            parts.notes.append(f"{parts.sidecar.name} is not used. {error}")
+    elif parts.sheets:
+        hint = f" If the labels are in {list_some(parts.sheets)}, name that file as `labels`."
+    if hint and not label:
+        parts.notes.append(hint.strip())
+    return hint
 
 
 def _sole_label(parts: TableParts, added: list[str], sample: object) -> str | None:
@@ -225,64 +211,3 @@ def _column_holding(parts: TableParts, classes: Iterable[str], sample: object) -
     likely = rank_labels(parts.columns, match_column(sample, parts.columns) if sample else None)
     fitting = [name for name in likely if known & set(map(str.casefold, parts.columns[name]))]
     return fitting[0] if len(fitting) == 1 else None
-
-
-def _listed_wavelengths(wavelengths: Wavelengths | None) -> BandList | None:
-    if isinstance(wavelengths, str | Path):
-        if not (path := Path(wavelengths).expanduser()).is_file():
-            raise InputError(f"The list of wavelengths {path} is not a file. Check the path.")
-        return read_band_list(path)
-    return None if wavelengths is None else BandList(np.asarray(wavelengths).ravel())
-
-
-def _band_coordinates(
-    parts: TableParts, listed: BandList | None, unit: str | None
-) -> dict[str, np.ndarray]:
-    """`wavelength` and `fwhm` in nm, as far as they are known, in the file's order."""
-    positions, stated = listed[:2] if listed else (parts.positions, parts.unit)
-    if listed and listed.widths is not None:
-        parts.widths, parts.widths_unit = listed.widths, listed.width_unit
-    if positions is None:
-        parts.notes.append("The file gives no wavelengths, so bands are known only by number.")
-        return {}
-    if len(positions) != parts.values.shape[1]:
-        raise InputError(
-            f"{parts.source} has {parts.values.shape[1]} bands, but `wavelengths` lists "
-            f"{len(positions)}. Give one for each band."
-        )
-    if unit and stated and spectral_unit(unit) != stated:
-        parts.notes.append(f"The file speaks of {stated}, but `unit` says {unit}, which is used.")
-    if not (unit or stated) and positions.max() > LONGEST_ASSUMED_NM:
-        raise InputError(
-            f"{parts.source}: the bands run from {positions[0]:g} to {positions[-1]:g}, which may "
-            "be wavenumbers or nanometres. Set `unit` to cm-1 or nm."
-        )
-    centres, notes = to_nanometres(positions, unit or stated, parts.source)
-    parts.notes += notes
-    if parts.widths is None or not (parts.widths > 0).all():
-        return {"wavelength": centres}
-    # Widths in wavenumbers go with the bands' own wavenumbers, whatever the axis is in.
-    positions = 1e7 / centres if spectral_unit(parts.widths_unit or "") == "cm-1" else positions
-    widths = widths_in_nanometres(parts.widths, parts.widths_unit, positions, centres)
-    return {"wavelength": centres, "fwhm": widths}
-
-
-def _as_array(
-    parts: TableParts, on_bands: dict[str, np.ndarray], coords: dict[str, Any]
-) -> xr.DataArray:
-    values, notes = parts.values, parts.notes
-    order = band_order(values.shape[1], on_bands.get("wavelength"), notes)
-    empty = np.isnan(values)
-    if (unused := empty.all(axis=0)).any():
-        notes.append(f"Left out, with no values: band {list_some(np.flatnonzero(unused) + 1)}.")
-        order, empty = order[~unused[order]], empty[:, ~unused]
-    if empty.any():
-        places = parts.columns.index[empty.any(axis=1)]
-        notes.append(f"Empty cells ({empty.sum()}) are read as no data: {list_some(places)}.")
-    if not np.array_equal(order, np.arange(values.shape[1])):
-        values = values[:, order]
-    coords["band"] = order + 1
-    coords |= {name: ("band", on_bands[name][order], {"units": "nm"}) for name in on_bands}
-    attrs: dict[str, Any] = {"source": parts.source, "notes": notes + parts.cautions}
-    attrs |= {"dropped": parts.dropped, "cautions": parts.cautions}
-    return xr.DataArray(np.ascontiguousarray(values), coords, ("sample", "band"), "spectra", attrs)

@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +28,16 @@ COMMENT = re.compile(r"\s*(#+|//|%)(?!N/A|[A-Z/0]+[!?])")
 WIDTH = re.compile(r"fwhm|width", re.I)
 
 
-def read_wavelength_list(path: Path) -> tuple[np.ndarray, str | None]:
-    """The values in the file's order, and the text that may name their unit."""
-    return read_band_list(path)[:2]
+Wavelengths = Sequence[float] | np.ndarray | str | PathLike[str]
+
+
+def as_band_list(wavelengths: Wavelengths | None) -> BandList | None:
+    """The setting `wavelengths`, which is a list or a file of one."""
+    if not isinstance(wavelengths, str | PathLike):
+        return None if wavelengths is None else BandList(np.ravel(wavelengths))
+    if not (path := Path(wavelengths).expanduser()).is_file():
+        raise InputError(f"The list of wavelengths {path} is not a file. Check the path.")
+    return read_band_list(path)
 
 
 def read_band_list(path: Path) -> BandList:
@@ -39,7 +48,7 @@ def read_band_list(path: Path) -> BandList:
         return _from_arrays(path, found.load("arrays")(path))
     if path.suffix.lower() in found.suffixes and "wavelengths" in found.readers:
         return found.load("wavelengths")(path)
-    # A list that is named like the cube, with an unusual suffix, passes for ENVI data.
+    # scan.wl beside scan.hdr is identified as ENVI data, so that format is let through too.
     if found not in (TEXT, ENVI) or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is not a list of wavelengths. Give a text file, one to a line.")
     lines = unicodedata.normalize("NFKC", read_text(path)).splitlines()

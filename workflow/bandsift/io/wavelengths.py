@@ -63,6 +63,20 @@ def are_band_numbers(values: ArrayLike) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
+def choose_unit(bands: BandList, unit: str | None, notes: list[str]) -> str | None:
+    """The user's `unit`, or else the file's. With neither, large positions are an error."""
+    stated = find_unit(bands.unit)
+    if unit and stated and find_unit(unit) != stated:
+        notes.append(f"The file speaks of {stated}, but `unit` says {unit}, which is used.")
+    if not (unit or stated) and (high := bands.positions.max()) > LONGEST_ASSUMED_NM:
+        raise InputError(
+            f"{bands.source}: the bands lie at {bands.positions.min():g} to {high:g} with no unit, "
+            "which could be wavenumbers or nanometres. Set `unit` (--unit) to cm-1 or nm, or "
+            "state it in the file."
+        )
+    return unit or stated
+
+
 def to_nanometres(
     values: ArrayLike, unit: str | None, source: object
 ) -> tuple[np.ndarray, list[str]]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from bandsift.config.runs import traces_curve
 from bandsift.config.study import FINAL, Run
-from bandsift.io.formats.companions import files_of, format_of
+from bandsift.io.formats.companions import files_of, identify
 from bandsift.io.instruments.listing import is_collection
 from bandsift.jobs.job import Job
 from bandsift.planning.plan import Plan
@@ -147,7 +147,7 @@ def scheduler_settings(
 
 
 def _unpacking(path: Path) -> int:
-    return UNPACKING.get(path.suffix.lower()) or UNPACKING.get(format_of(path), 0)
+    return UNPACKING.get(path.suffix.lower()) or UNPACKING.get(identify(path).name, 0)
 
 
 def _megabytes(paths: Iterable[Path]) -> float:

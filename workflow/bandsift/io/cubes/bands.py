@@ -10,10 +10,10 @@ from bandsift.errors import InputError
 from bandsift.io.cubes.axes import describe_shape
 from bandsift.io.cubes.raster import Raster
 from bandsift.io.wavelengths import (
-    LONGEST_ASSUMED_NM,
     BandList,
     are_band_numbers,
     band_order,
+    choose_unit,
     find_unit,
     to_nanometres,
     wavelength_attributes,
@@ -23,7 +23,7 @@ from bandsift.io.wavelengths import (
 NUMBER = r"(\d+(?:[.,]\d+)?)"
 UNIT = r"[\s_]*[(\[]?(nm|nanomet\w*|[uµμ]m|micro\w*|cm\W{0,2}[-−⁻][1¹]|1/cm|wavenumbers?)"
 WIDTH_IN_NAME = re.compile(rf"(?:fwhm|width)\W{{0,3}}{NUMBER}(?:{UNIT})?", re.I)
-# Above the number of bands that most sensors have, and within the light that they measure.
+# A bare number in a band's name is a wavelength only in this range; below it, it counts the bands.
 NAMED_RANGE = (300, 20_000)
 
 
@@ -39,7 +39,7 @@ def band_coordinates(
         # PRISMA and Hyperion keep a place for the bands that they do not record.
         if (empty := chosen.positions == 0).any():
             notes.append(f"{empty.sum()} bands with a wavelength of 0 are empty, and are left out.")
-        stated = _choose_unit(chosen, unit, notes)
+        stated = choose_unit(chosen, unit, notes)
         positions = np.where(empty, chosen.positions.max(), chosen.positions)
         centres, assumed = to_nanometres(positions, stated, chosen.source)
         notes += assumed
@@ -104,19 +104,6 @@ def _check_given(
     if own and is_own_axis and not find_unit(listed.unit):
         return listed._replace(unit=find_unit(own.unit))
     return listed
-
-
-def _choose_unit(bands: BandList, unit: str | None, notes: list[str]) -> str | None:
-    stated = find_unit(bands.unit)
-    if unit and stated and find_unit(unit) != stated:
-        notes.append(f"The file speaks of {stated}, but `unit` says {unit}, which is used.")
-    if not (unit or stated) and (high := bands.positions.max()) > LONGEST_ASSUMED_NM:
-        raise InputError(
-            f"{bands.source}: the bands lie at {bands.positions.min():g} to {high:g} with no unit, "
-            "which could be wavenumbers or nanometres. Set `unit` (--unit) to cm-1 or nm, or "
-            "state it in the file."
-        )
-    return unit or stated
 
 
 def _positions_in_names(names: Sequence[str], count: int) -> tuple[np.ndarray | None, str | None]:

@@ -119,7 +119,8 @@ def _apply_bands(raster: Raster, variables: Variables, name: str, layout: str) -
                 is_axis = bool(unit or values.min() >= 300 or (values % 1).any())
             else:
                 is_axis = is_spectral or key in dict(named) or bool(spectral_unit(unit))
-            lists += [(values, unit)] * is_axis
+            if is_axis:
+                lists.append((values, unit))
     lists += wavelengths_in_attributes(variable)
     if fitting := [pair for pair in lists if len(pair[0]) == bands]:
         raster.wavelengths, raster.wavelength_unit = fitting[0]

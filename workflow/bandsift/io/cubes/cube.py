@@ -1,6 +1,5 @@
 """Hyperspectral cubes of any supported format, opened lazily."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,8 +21,8 @@ from bandsift.io.cubes.plausible import (
     note_double_scaling,
 )
 from bandsift.io.cubes.raster import Raster
-from bandsift.io.wavelength_list import read_band_list
-from bandsift.io.wavelengths import BandList, find_unit
+from bandsift.io.wavelength_list import Wavelengths, as_band_list
+from bandsift.io.wavelengths import find_unit
 
 MAX_BANDS = 100_000
 MAX_SIDE = 10_000_000
@@ -34,7 +33,7 @@ def open_cube(
     path: str | PathLike[str],
     *,
     variable: str | None = None,
-    wavelengths: Sequence[float] | np.ndarray | str | PathLike[str] | None = None,
+    wavelengths: Wavelengths | None = None,
     unit: str | None = None,
     axes: str | None = None,
 ) -> xr.DataArray:
@@ -51,11 +50,7 @@ def open_cube(
     path = Path(path)
     if unit is not None and find_unit(unit) in (None, "index"):
         raise InputError(f"{path}: the unit '{unit}' is not known. Use nm, um or cm-1.")
-    listed = None
-    if isinstance(wavelengths, str | PathLike):
-        listed = read_band_list(Path(wavelengths))
-    elif wavelengths is not None:
-        listed = BandList(np.ravel(wavelengths))
+    listed = as_band_list(wavelengths)
     layout = None if axes is None else parse_axes(axes)
     raster = open_raster(path, variable, 3, len(listed.positions) if listed else None, layout)
     _check_size(raster)

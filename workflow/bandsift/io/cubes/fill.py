@@ -6,13 +6,13 @@ from bandsift.io.cubes.raster import Raster
 from bandsift.no_data import FEWEST_REPEATS, TOP_FILLS, find_repeated_fill, has_data, is_marker
 
 # A pixel is only fill if it looks so in at least this many bands, or in all that there are.
-WITNESSES = 8
+BANDS_CHECKED = 8
 ROWS_SAMPLED = 9
 MOST_BYTES_UNPACKED = 64 * 2**20
 
 
 def spread_bands(raster: Raster) -> np.ndarray:
-    return np.unique(np.linspace(0, raster.shape[2] - 1, WITNESSES).round().astype(int))
+    return np.unique(np.linspace(0, raster.shape[2] - 1, BANDS_CHECKED).round().astype(int))
 
 
 def sample_rows(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
@@ -20,7 +20,7 @@ def sample_rows(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
     height, width, bands = raster.shape
     count = MOST_BYTES_UNPACKED // (raster.chunk_rows * width * bands * raster.dtype.itemsize)
     if not count:
-        # Fill starts in a corner.
+        # Even one row costs too much. Fill is likeliest in a corner, so only that is read.
         count, width = 1, min(width, 64)
     rows = np.unique(np.linspace(0, height - 1, min(count, ROWS_SAMPLED)).astype(int))
     lines = [raster.read(slice(n, n + 1), slice(0, width), spread_bands(raster)) for n in rows]
@@ -58,7 +58,7 @@ def _find_high_fill(pixels: np.ndarray) -> np.ndarray:
     # Up to these, it could be a white panel, or the saturation of a 14-bit sensor.
     plausible = 2 if pixels.dtype.kind == "f" and lowest.max() % 1 else 2**14
     is_fill = (
-        pixels.shape[1] >= WITNESSES
+        pixels.shape[1] >= BANDS_CHECKED
         and found.sum() >= FEWEST_REPEATS
         and lowest.max() > plausible
         # In a drawn scene without noise, every class repeats one spectrum.
@@ -77,13 +77,13 @@ def find_no_data(
         missing |= declared
     if raster.shape[2] < 3:
         return missing
-    # One band rules out nearly every pixel.
+    # Checking the first band is cheap, and leaves few pixels to check in full.
     suspect = _is_fill(raster, stored[..., :1], bands[:1]) & ~missing[..., 0]
     if suspect.any():
         suspect[suspect] = _is_fill(raster, stored[suspect], bands)
-    if suspect.any() and len(bands) < min(WITNESSES, raster.shape[2]):
-        witnesses = spread_bands(raster)
-        suspect &= _is_fill(raster, raster.read(*window, witnesses), witnesses)
+    if suspect.any() and len(bands) < min(BANDS_CHECKED, raster.shape[2]):
+        checked = spread_bands(raster)
+        suspect &= _is_fill(raster, raster.read(*window, checked), checked)
     missing[suspect] = True
     return missing
 
@@ -105,7 +105,7 @@ def _is_flat_fill(raster: Raster, stored: np.ndarray) -> np.ndarray:
     """One value in every band, of the kind that programs fill with."""
     level = stored[..., 0]
     found = np.isin(level, TOP_FILLS)
-    if raster.dtype == np.uint8 and raster.shape[2] >= WITNESSES:
+    if raster.dtype == np.uint8 and raster.shape[2] >= BANDS_CHECKED:
         found |= level == 255
     # Without an offset, 0 stays 0, which every later step knows as fill.
     found |= (level == 0) | is_marker(level) if np.any(raster.offset != 0) else level < 0

@@ -48,10 +48,9 @@ class PhysicalValues(BackendArray):
             slice(int(columns[0]), int(columns[-1]) + 1),
         )
         whole = self.raster.read(*window, rising)
+        picked = [as_slice(at) for at in (rows - rows[0], columns - columns[0], positions)]
         stored, missing = (
-            part[as_slice(rows - rows[0])][:, as_slice(columns - columns[0])][
-                ..., as_slice(positions)
-            ]
+            part[picked[0]][:, picked[1]][..., picked[2]]
             for part in (whole, find_no_data(self.raster, whole, window, rising))
         )
         values = stored.astype(self.dtype, copy=False)

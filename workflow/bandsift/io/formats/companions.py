@@ -57,11 +57,6 @@ def readers_of(path: str | PathLike[str]) -> list[str]:
     return [module for row in rows for module in row.modules]
 
 
-def format_of(path: str | PathLike[str]) -> str:
-    """The name of the file's format: 'other' for tables, text and what cannot be read."""
-    return identify(Path(path)).name
-
-
 def is_library(path: Path) -> bool:
     """Whether `path` is an ENVI spectral library, or its header."""
     if not path.is_file() or identify(path) is not ENVI:

@@ -1,8 +1,6 @@
-"""ENVI's text export of regions of interest: named lists of pixels."""
+"""ENVI's regions of interest as a scene's labels."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,40 +9,33 @@ import xarray as xr
 
 from bandsift.errors import InputError
 from bandsift.io.labels.types import Labels
-from bandsift.io.text import read_text
+from bandsift.io.tables.cells import Row
+from bandsift.io.tables.region_export import is_region_export, read_region_export
 
 FEWEST_COMPARED, MOST_COMPARED = 6, 200
 
 
 def is_roi_text(path: Path) -> bool:
-    return path.suffix.lower() in (".txt", ".csv") and bool(
-        re.search(r"(?im)^;\s*ROI name:", read_text(path))
-    )
+    return path.suffix.lower() in (".txt", ".csv") and is_region_export(path)
 
 
 def read_roi_text(path: Path, cube: xr.DataArray, as_one: bool = False) -> Labels:
     """Classes are numbered in the file's order, and regions of one name are one class."""
-    text = read_text(path)
-    regions = [name.strip() for name in re.findall(r"(?im)^;\s*ROI name:(.*)", text)]
-    regions = [""] * len(regions) if as_one else regions
-    counts = [int(count) for count in re.findall(r"(?im)^;\s*ROI npts:\s*(\d+)", text)]
-    if len(regions) != len(counts):
-        raise InputError(f"{path} does not count each region's points. Export it again from ENVI.")
+    export = read_region_export(path)
+    regions = [""] * len(export.names) if as_one else export.names
     height, width = cube.sizes["y"], cube.sizes["x"]
-    drawn_on = re.search(r"(?im)^;\s*File Dimension:\s*(\d+)\s*x\s*(\d+)", text)
-    if drawn_on and (int(drawn_on[1]), int(drawn_on[2])) != (width, height):
+    if (drawn_on := export.image_size) and drawn_on != (height, width):
         raise InputError(
-            f"{path}: the regions were drawn on {drawn_on[2]} x {drawn_on[1]} pixels (rows x "
+            f"{path}: the regions were drawn on {drawn_on[0]} x {drawn_on[1]} pixels (rows x "
             f"columns) and the cube is {height} x {width}. Export them from this cube."
         )
-    headings = _read_headings(path, text)
-    points = _read_columns(path, text, headings, "file x" if "file x" in headings else "x", int)
-    if len(points) != sum(counts):
-        raise InputError(
-            f"{path} lists {len(points)} points where its header counts {sum(counts)}. "
-            "Export it again."
-        )
-    origin, note = _find_origin(path, text, headings, points, cube)
+    headings = [name.lower() for name in export.headings]
+    if not {"file x", "x"} & set(headings):
+        raise InputError(f"{path} has no X and Y columns. Export it with the points' locations.")
+    points = _read_columns(
+        path, export.points, headings, "file x" if "file x" in headings else "x", int
+    )
+    origin, note = _find_origin(path, export.points, headings, points, cube)
     points = points - origin
     if (outside := ((points < 0) | (points >= (width, height))).any(axis=1)).any():
         x, y = points[outside][0] + origin
@@ -53,7 +44,7 @@ def read_roi_text(path: Path, cube: xr.DataArray, as_one: bool = False) -> Label
             f"rows, counted from {origin}. Export the regions from this cube."
         )
     code_of = {name: code for code, name in enumerate(dict.fromkeys(regions), 1)}
-    codes = np.repeat([code_of[name] for name in regions], counts)
+    codes = export.for_each_point([code_of[name] for name in regions])
     pixels = points[:, 1] * width + points[:, 0]
     pixels, codes = np.unique([pixels, codes], axis=1)
     _, first, claims = np.unique(pixels, return_index=True, return_counts=True)
@@ -73,42 +64,32 @@ def read_roi_text(path: Path, cube: xr.DataArray, as_one: bool = False) -> Label
     )
 
 
-def _read_headings(path: Path, text: str) -> list[str]:
-    line = re.search(r"(?im)^;[ \t]*((ID[ \t,]+)?(File )?X[ \t,]+(File )?Y\b.*)", text)
-    if not line:
-        raise InputError(f"{path} has no X and Y columns. Export it with the points' locations.")
-    return re.findall(r"(?:file|map) [xy]|[^\s,]+", line[1].lower())
-
-
-def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(text.splitlines(), 1):
-        if (cells := line.replace(",", " ").split()) and not cells[0].startswith(";"):
-            yield number, cells
-
-
-def _read_columns(path: Path, text: str, headings: list[str], x: str, kind: type) -> np.ndarray:
+def _read_columns(
+    path: Path, lines: list[Row], headings: list[str], x: str, kind: type
+) -> np.ndarray:
     """The pairs of numbers in the column headed `x` and the next."""
     first, pairs = headings.index(x), []
-    for number, cells in _rows(text):
+    for line in lines:
+        cells = line.cells
         try:
             pairs.append((kind(cells[first]), kind(cells[first + 1])))
         except (ValueError, IndexError):
             raise InputError(
-                f"{path}, line {number}: '{' '.join(cells)[:40]}' has no valid {x.title()} and Y. "
-                "Export it again."
+                f"{path}, line {line.line}: '{' '.join(cells)[:40]}' has no valid {x.title()} "
+                "and Y. Export it again."
             ) from None
     return np.array(pairs, dtype=kind).reshape(-1, 2)
 
 
 def _origin_by_values(
-    text: str, headings: list[str], points: np.ndarray, cube: xr.DataArray
+    lines: list[Row], headings: list[str], points: np.ndarray, cube: xr.DataArray
 ) -> int | None:
-    """The one origin from which the cube has the exported values of a band, on whatever scale."""
+    """0 or 1, if only counting from that makes one band's exported values match the cube's."""
     bands = [name for name in headings if re.fullmatch(r"b\d+", name)]
     if len(bands) != cube.sizes["band"] or len(points) < FEWEST_COMPARED:
         return None
     at = headings.index(bands[len(bands) // 2])
-    cells = ("".join(row[at : at + 1]) for _, row in islice(_rows(text), MOST_COMPARED))
+    cells = [line.padded(at + 1)[at] for line in lines[:MOST_COMPARED]]
     listed = pd.to_numeric(pd.Series(cells), errors="coerce")
     band = cube.variable[..., np.argsort(cube.band.values)[len(bands) // 2]]
     errors = []
@@ -123,7 +104,7 @@ def _origin_by_values(
 
 
 def _find_origin(
-    path: Path, text: str, headings: list[str], points: np.ndarray, cube: xr.DataArray
+    path: Path, lines: list[Row], headings: list[str], points: np.ndarray, cube: xr.DataArray
 ) -> tuple[int, str]:
     """The number of the first row and column, and a note on how it is known."""
     # ENVI 5 writes 'File X' and counts from 0. ENVI Classic writes 'X' and counts from 1.
@@ -131,13 +112,13 @@ def _find_origin(
     assumed = usual, f"The regions' X and Y are taken to count from {usual}."
     if not len(points):
         return assumed
-    if (shown := _origin_by_values(text, headings, points, cube)) is not None:
+    if (shown := _origin_by_values(lines, headings, points, cube)) is not None:
         assumed = shown, f"The regions' band values show that X and Y count from {shown}."
     if "map x" not in headings or "transform" not in cube.attrs:
         return assumed
     from bandsift.io.cubes.georeference import to_pixels
 
-    places = _read_columns(path, text, headings, "map x", float)
+    places = _read_columns(path, lines, headings, "map x", float)
     decimals = next((n for n in range(12) if (places.round(n) == places).all()), 12)
     pixels = to_pixels(places, None, cube)
     rounding = np.abs(to_pixels(places[:1] + 10.0**-decimals / 2, None, cube) - pixels[0]).max()

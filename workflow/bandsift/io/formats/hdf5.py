@@ -17,7 +17,7 @@ from bandsift.io.faults import reading, unpacking
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Given a name, HDF5 would lock the file, which many network file systems cannot do."""
+    """Through a stream: given a path, HDF5 locks the file, which fails on many network drives."""
     with path.open("rb") as stream, h5py.File(stream) as file:
         yield file
 

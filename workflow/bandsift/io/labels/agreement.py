@@ -63,8 +63,8 @@ def grids_for(path: Path, cube: xr.DataArray) -> dict[str, xr.DataArray]:
     grids["the grid that QGIS shows"] = cube.assign_attrs(
         transform=attrs["gdal_transform"], crs=attrs["gdal_crs"], gdal_transform=attrs["transform"]
     )
-    is_true_to_earth = attrs["gdal_misreads"] or path.suffix.lower() in SURVEYED
-    return grids if is_true_to_earth else dict(reversed(grids.items()))
+    prefers_header = attrs["gdal_misreads"] or path.suffix.lower() in SURVEYED
+    return grids if prefers_header else dict(reversed(grids.items()))
 
 
 def read_on_either_grid(

@@ -19,7 +19,7 @@ ROWS_A_READ = 64
 
 def open_emit(path: Path, variables: Variables, cubes: list[str]) -> Raster | None:
     name = min(cubes, key=CUBES.split("|").index)
-    # Other files call their arrays this too.
+    # Many files have an array called 'reflectance'; only EMIT's have the lookup tables.
     if not variables.keys() >= set(TABLES):
         return None
     if name not in ("reflectance", "radiance"):

@@ -50,8 +50,7 @@ class Match(NamedTuple):
     column: str
     ours: pd.Series
     theirs: pd.Series
-    # A column of classes also names the folders, but tells fewer files apart.
-    distinct: int
+    distinct: int  # How many keys the two sides share. The best column has the most.
 
 
 def match_files(files: pd.Series, sheet: pd.DataFrame, label: str | None, source: str) -> Match:

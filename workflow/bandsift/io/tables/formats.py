@@ -14,10 +14,11 @@ from bandsift.io.tables.layout import Axis, NoSpectraError, find_layout
 from bandsift.io.tables.long import read_long
 from bandsift.io.tables.mat import read_mat_table
 from bandsift.io.tables.parts import TableParts, list_some
-from bandsift.io.tables.regions import is_region_export, read_regions
+from bandsift.io.tables.region_export import is_region_export
+from bandsift.io.tables.regions import read_regions
 from bandsift.io.tables.rows import read_bare_rows, read_rows
 from bandsift.io.tables.scio import read_scio
-from bandsift.io.tables.transposed import read_columns
+from bandsift.io.tables.transposed import read_transposed
 from bandsift.io.tables.words import declared_unit
 
 
@@ -94,7 +95,7 @@ def _read_grid(rows: list[Row], source: str, variable: str | None) -> TableParts
         parts = read_bare_rows(rows, source)
     else:
         if isinstance(layout, Axis):
-            parts = read_columns(rows, layout, source)
+            parts = read_transposed(rows, layout, source)
         else:
             parts = read_rows(rows, layout, source)
         # A row that is as long as the table is no title, but may be the axis in another unit.

@@ -55,7 +55,8 @@ def find_label_sheets(folder: Path) -> list[Path]:
         with suppress(InputError):
             sheet = _read_columns(read_cells(path), str(path), len(files), None)
             match_files(files, sheet, None, str(path))
-            found += [path] * ("predicted" not in sheet)
+            if "predicted" not in sheet:
+                found.append(path)
     return found
 
 

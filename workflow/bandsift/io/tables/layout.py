@@ -39,7 +39,11 @@ class Axis(NamedTuple):
 
 
 def find_layout(rows: list[Row], source: str) -> Header | Axis | None:
-    """None means that nothing names the bands."""
+    """The header or the axis that names the bands; None if there is neither.
+
+    Both may seem to, as numbered samples look like bands. Then the one with a heading, a unit or
+    the steps of real wavelengths wins, and if neither has, the user is asked.
+    """
     header, axis = _find_header(rows), _find_axis(rows)
     if header is None or axis is None:
         return header or axis

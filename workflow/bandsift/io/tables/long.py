@@ -162,7 +162,7 @@ def _sort_columns(
     names: list[str], columns: dict[int, pd.Categorical], band: np.ndarray
 ) -> tuple[list[int], list[int]]:
     """The columns that tell spectra apart, and those that could hold the values."""
-    # None of the first kind has more values than there are spectra.
+    # A column that tells spectra apart cannot have more distinct values than there are spectra.
     spectra, keys, measured, fractions = np.bincount(band).max(), [], [], []
     for at, cells in columns.items():
         some = list(cells.categories[:20])

@@ -25,7 +25,7 @@ def _name(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)(?:{words}){signal}[\W_\d]*(?:\(.*\)|\[.*\]|\.\w+)?")
 
 
-# No sample is called this.
+# Names that can only mean a reference.
 REFERENCE = _name(
     r"(?:dark|white|black)[\W_]*(?:ref(?:erence)?|current|panel|standard|frame)"
     r"|spectralon|ref(?:erence)?[\W_]*panel|.*\(ref\.?\)|baseline[\W_]*(?:100|0) ?% ?[tr]"
@@ -41,7 +41,7 @@ MOST_COLUMNS_OF_ONE_MEASUREMENT = 6
 
 
 def set_aside(parts: TableParts, label: str | None) -> None:
-    """Take them out of the spectra, and keep the widths."""
+    """Remove these rows from the spectra. A row of widths becomes `parts.widths`."""
     _remove(parts, _take_widths(parts), "the bands' widths")
     _remove(parts, _find_axes(parts), "the bands' positions again")
     _remove(parts, _find_raw_signals(parts), "signals from which the spectrum was computed")
@@ -89,9 +89,9 @@ def _find_axes(parts: TableParts) -> np.ndarray:
     numbers = np.arange(1.0, values.shape[1] + 1)
     positions = numbers if parts.positions is None else parts.positions
     with np.errstate(all="ignore"):
-        # With these factors, the values need no name to give them away.
         wavenumbers, copies = _multiples(values, 1e7 / positions), _multiples(values, positions)
         others = _multiples(values, numbers) | _multiples(values, numbers - 1)
+    # An exact copy of the axis, or its wavenumbers, needs no name to confirm it. Others do.
     for row, factor in (others | copies | wavenumbers).items():
         text, is_plain = _text_of(parts, row), row not in others and abs(factor - 1) < 0.01
         found[row] = is_plain or names_the_axis(text) or bool(OTHER_AXIS.search(text))
@@ -170,7 +170,7 @@ def _find_raw_signals(parts: TableParts) -> np.ndarray:
     if count <= MOST_COLUMNS_OF_ONE_MEASUREMENT and columns.index[0].startswith("column"):
         results = np.array([bool(result_named(_text_of(parts, row))) for row in range(count)])
         signals = [_named(columns, name) for name in (RAW, REFERENCE, DARK, STANDARD, WHITE)]
-        spreads = [bool(words_of(_text_of(parts, row)) & SPREAD) for row in range(count)]
+        spreads = np.array([bool(words_of(_text_of(parts, n)) & SPREAD) for n in range(count)])
         if results.sum() == 1 and np.any([results, spreads, *signals], axis=0).all():
             return ~results
     return np.zeros(count, bool)

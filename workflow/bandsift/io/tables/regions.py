@@ -1,7 +1,6 @@
 """ENVI's text export of regions of interest, with each pixel's band values."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,46 +8,26 @@ import pandas as pd
 
 from bandsift.errors import InputError
 from bandsift.io.tables.body import read_body
-from bandsift.io.tables.cells import Row
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
-from bandsift.io.text import read_text
+from bandsift.io.tables.region_export import read_region_export
 
 CLASS, PATCH = "ROI name", "patch"
 STRETCHES = 5
 
 
-def is_region_export(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(re.search(rb"(?im)^;\s*(Number of ROIs|ROI name):", file.read(1024)))
-
-
 def read_regions(path: Path) -> TableParts:
-    lines = [line.strip() for line in read_text(path).splitlines()]
-    header = "\n".join(takewhile(lambda line: line[:1] in ("", ";"), lines))
-    regions = re.findall(r"(?im)^;\s*ROI name:[ \t]*(.*?),*$", header)
-    counts = [int(count) for count in re.findall(r"(?im)^;\s*ROI npts:\s*(\d+)", header)]
-    heading = re.search(r"(?m)^;(.*\bB1\b.*)", header)
-    names = re.findall(r"(?:File|Map) [XY]|[^\s,]+", heading[1]) if heading else []
+    export = read_region_export(path)
+    names, body = export.headings, export.points
     at = [column for column, name in enumerate(names) if re.fullmatch(r"B\d+", name)]
     if len(at) < 3:
         raise InputError(
             f"{path} is ENVI's export of regions, with {len(at)} of the 3 or more bands that "
             "spectra need. Name the cube and give this file as --labels, or export all bands."
         )
-    body = [
-        Row(number, "\t".join(line.replace(",", " ").split()))
-        for number, line in enumerate(lines, 1)
-        if line.strip(",") and not line.startswith(";")
-    ]
-    if len(regions) != len(counts) or len(body) != sum(counts):
-        raise InputError(
-            f"{path} lists {len(body)} points where its header counts {sum(counts)}. "
-            "Export it again."
-        )
     values, texts = read_body(body, names, at, str(path))
     # 'ID' numbers the points anew in each region.
     fields = {names[column]: cells for column, cells in texts.items() if names[column] != "ID"}
-    classes = np.repeat(regions, counts)
+    classes = export.for_each_point(export.names)
     columns = text_frame(
         [(CLASS, classes.tolist()), *fields.items()], [f"line {r.line}" for r in body]
     )

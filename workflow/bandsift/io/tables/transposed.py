@@ -16,7 +16,7 @@ from bandsift.io.tables.parts import TableParts, list_some, text_frame
 from bandsift.io.tables.words import CLASS, SUMMARY, names_a_sample, stated_unit, words_of
 
 
-def read_columns(rows: list[Row], axis: Axis, source: str) -> TableParts:
+def read_transposed(rows: list[Row], axis: Axis, source: str) -> TableParts:
     notes = [f"Each column is a spectrum, and column {axis.column + 1} lists the bands."]
     body = drop_remarks(rows[axis.row :], axis.column + 1, notes)
     body = _without_footer(body, notes)

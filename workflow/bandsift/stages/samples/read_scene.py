@@ -1,7 +1,6 @@
 """The spectra of a scene's labelled pixels."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,9 @@ import xarray as xr
 
 from bandsift.datasets.public import fetch_public
 from bandsift.io.cubes.samples import extract_samples
-from bandsift.io.labels.read import read_labels
 from bandsift.io.labels.types import Labels
-from bandsift.io.labels.values import read_values
 from bandsift.io.reflectance import open_masked
+from bandsift.io.scene import read_labels_as_set
 from bandsift.jobs.job import Job
 from bandsift.model_selection.fields import scene_groups
 from bandsift.model_selection.folds import cap_samples
@@ -29,7 +27,9 @@ def run(job: Job) -> None:
     scene = fetch_public(job.settings)
     cube = open_masked(scene["cube"], scene)
     label_maps = [
-        _read(scene[key], cube, scene) for key in ("labels", "test_labels") if key in scene
+        read_labels_as_set(scene[key], cube, scene)
+        for key in ("labels", "test_labels")
+        if key in scene
     ]
     limit = scene.get("max_pixels", min(MOST_PIXELS, MOST_VALUES // cube.sizes["band"]))
     samples = extract_samples(cube, *(_thin(labels, limit) for labels in label_maps))
@@ -62,15 +62,6 @@ def _find_fields(samples: xr.Dataset) -> np.ndarray:
         first = fields.max() + 1 if side is is_test else 0
         fields[side] = first + scene_groups(classes, positions_of(part), polygons)
     return fields
-
-
-def _read(path: Path, cube: xr.DataArray, scene: dict[str, Any]) -> Labels:
-    options = {"variable": scene.get("labels_variable"), "ignore": scene.get("ignore", ())}
-    if "target" in scene:
-        return read_values(path, cube, scene["target"], **options)
-    return read_labels(
-        path, cube, field=scene.get("field"), class_names=scene.get("class_names"), **options
-    )
 
 
 def _thin(labels: Labels, limit: int) -> Labels:
