@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from bandsift.errors import InputError
 from bandsift.jobs.job import Job, Recipe
 from bandsift.model_selection.splits import Role, keeps_whole
 from bandsift.selection import FloatingSelector
@@ -39,6 +40,12 @@ def scene_samples(stage, path, seed=0, **settings):
         "samples.read_scene",
         {"cube": path, "labels": path, "labels_variable": "labels", **settings},
     )
+
+
+def test_a_scene_without_labels_says_which_result_to_ask_for(stage, tmp_path):
+    write_scene(tmp_path / "scene.nc")
+    with pytest.raises(InputError, match=r"no `labels`.*pixels\.nc"):
+        stage("samples.read_scene", {"cube": tmp_path / "scene.nc"})
 
 
 def test_one_training_polygon_a_class_still_finds_the_bands(stage, tmp_path):

@@ -333,7 +333,7 @@ def test_labels_land_whether_drawn_in_qgis_or_surveyed(tmp_path, grid):
 @pytest.mark.parametrize(
     ("values", "dtype", "fill"),
     [
-        (CUBE, "<f4", 6.5535),
+        (CUBE, "<f4", 3.2767),
         (CUBE, "<f4", 65535 * np.linspace(1e-4, 2e-4, 12)),
         (CUBE, "<f4", 1e10),
         (COUNTS, "<u2", -9999 % 2**16),
@@ -393,3 +393,12 @@ def test_wavenumbers_that_only_the_description_states(tmp_path):
         tmp_path, CUBE, wavelength=braces(CENTRES), description="{FTIR map, axis in wavenumbers}"
     )
     assert_allclose(open_cube(header).wavelength, 1e7 / CENTRES[::-1])
+
+
+@pytest.mark.parametrize("marker", [65535, 9999, np.float32(-9999) * np.float32(1e-4), -3.2768])
+def test_integers_markers_in_single_cells_of_reflectance(tmp_path, marker):
+    values, expected = CUBE.copy(), CUBE.copy()
+    values[4, 3:6, 4], expected[4, 3:6, 4] = marker, np.nan
+    assert_allclose(open_cube(write_envi(tmp_path, values)), expected, rtol=1e-6)
+    counts = np.where(values == marker, marker, COUNTS)
+    assert_allclose(open_cube(write_envi(tmp_path, counts)), counts, rtol=1e-6)

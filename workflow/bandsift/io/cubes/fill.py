@@ -1,5 +1,7 @@
 """Fill that a file does not declare. It is sought in stored values, where no gain hides it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bandsift.io.cubes.raster import Raster
@@ -9,6 +11,8 @@ from bandsift.no_data import FEWEST_REPEATS, TOP_FILLS, find_repeated_fill, has_
 BANDS_CHECKED = 8
 ROWS_SAMPLED = 9
 MOST_BYTES_UNPACKED = 64 * 2**20
+# Integers' markers that a conversion to reflectance has kept, or divided by 10,000.
+MARKERS_AMONG_FRACTIONS = (*TOP_FILLS, 6.5535, -0.9999, -3.2767, -3.2768)
 
 
 def spread_bands(raster: Raster) -> np.ndarray:
@@ -31,6 +35,8 @@ def learn_fill(raster: Raster, rows: np.ndarray, stored: np.ndarray) -> None:
     """From `sample_rows`, learn any fill that differs from band to band, and note what is seen."""
     if (declared := raster.missing(stored)) is not None:
         stored = np.where(declared, 0, stored)
+    if _holds_fractions(stored):
+        raster.markers = MARKERS_AMONG_FRACTIONS
     markers = _markers(raster, stored) | _is_flat_fill(raster, stored)[..., None]
     for value in np.unique(stored[markers & (stored != 0)])[:3].tolist():
         raster.notes.append(f"The value {value:g} is taken as no data, though it is not declared.")
@@ -48,6 +54,22 @@ def learn_fill(raster: Raster, rows: np.ndarray, stored: np.ndarray) -> None:
                 f"Many pixels hold the same spectrum, from {np.nanmin(spectrum):.4g} to "
                 f"{np.nanmax(spectrum):.4g}. It is taken as fill."
             )
+
+
+def _holds_fractions(stored: np.ndarray) -> bool:
+    if stored.dtype.kind != "f":
+        return False
+    blank = is_marker(stored) | ~np.isfinite(stored) | (stored == 0)
+    others = stored[~(blank | _is_among(stored, MARKERS_AMONG_FRACTIONS, blank))]
+    return bool(len(others) and np.mean((others > -0.2) & (others < 2)) > 0.99)
+
+
+def _is_among(stored: np.ndarray, markers: Sequence[float], known: np.ndarray) -> np.ndarray:
+    """To single precision. For speed, fractions and values `known` as markers are passed over."""
+    found = ((stored < -0.99) | (stored > 6)) & ~known
+    if found.any():
+        found[found] = np.isclose(stored[found][:, None], markers, rtol=1e-6, atol=0).any(axis=1)
+    return found
 
 
 def _find_high_fill(pixels: np.ndarray) -> np.ndarray:
@@ -91,7 +113,8 @@ def find_no_data(
 def _markers(raster: Raster, stored: np.ndarray) -> np.ndarray:
     # Integers packed with an offset use their whole range, -9999 included.
     is_packed = raster.dtype.kind != "f" and np.any(raster.offset != 0)
-    return np.zeros_like(stored, bool) if is_packed else is_marker(stored)
+    found = np.zeros_like(stored, bool) if is_packed else is_marker(stored)
+    return found | _is_among(stored, raster.markers, found) if raster.markers else found
 
 
 def _is_fill(raster: Raster, stored: np.ndarray, bands: np.ndarray) -> np.ndarray:

@@ -29,6 +29,8 @@ class Raster:
     no_data: Sequence[float] = ()
     # A stored spectrum that stands for no data, though its single values need not.
     fill: np.ndarray | None = None
+    # Undeclared values that cannot be measurements, given the range of this cube's others.
+    markers: Sequence[float] = ()
     valid_range: tuple[float, float] | None = None
     wavelengths: np.ndarray | None = None
     wavelength_unit: str | None = None

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bandsift.datasets.public import fetch_public
+from bandsift.errors import InputError
 from bandsift.io.cubes.samples import extract_samples
 from bandsift.io.labels.types import Labels
 from bandsift.io.reflectance import open_masked
@@ -24,7 +25,11 @@ MOST_VALUES = 25_000_000
 
 
 def run(job: Job) -> None:
-    scene = fetch_public(job.settings)
+    if "labels" not in (scene := fetch_public(job.settings)):
+        raise InputError(
+            f"{scene['cube']} has no `labels`, so it has no samples.nc. Add them, or ask for "
+            "pixels.nc, which holds pixels from all over the scene."
+        )
     cube = open_masked(scene["cube"], scene)
     label_maps = [
         read_labels_as_set(scene[key], cube, scene)
