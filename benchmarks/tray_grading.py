@@ -188,7 +188,7 @@ def main() -> None:
                 for output in ("grades.csv", "map.tif")
             ]
         size = (folder / "scan.raw").stat().st_size / 1e9
-        print_table(f"Reading, training on and grading a {size:.2f} GB scan, in all bands", rows)
+        print_table(f"Grading a {size:.2f} GB scan in all bands; the memory includes training", rows)
 
 
 if __name__ == "__main__":

@@ -75,6 +75,8 @@ def _of_values(writer: ValueWriter, parts: Parts, owners: NDArray) -> Summary:
         {"Unknown": UNKNOWN_COLOUR},
         _picture(parts, values.mask(answers.far).to_numpy(), np.nan),
         writer.quantity.name,
+        # One scale for all trays, so that their pictures can be compared.
+        (writer.quantity.lowest, writer.quantity.highest),
     )
     return Summary(table, _verdicts(means, np.ones(len(means)), answers, owners), paint)
 

@@ -29,13 +29,14 @@ MOST_IN_LEGEND = 24
 class Paint(NamedTuple):
     """Colours over the objects. `classes` (y, x) counts through `legend` from 1; 0 is clear.
 
-    `values` (y, x) of a `quantity` lie beneath the classes.
+    `values` (y, x) of a `quantity` lie beneath the classes, coloured over its `span`.
     """
 
     classes: np.ndarray
     legend: dict[str, str]  # Each name's colour.
     values: np.ndarray | None = None
     quantity: str = ""
+    span: tuple[float, float] = (0, 1)
 
     @classmethod
     def of_regions(cls, objects: xr.Dataset) -> Self:
@@ -112,7 +113,7 @@ def draw_overlay(objects: xr.Dataset, title: str, paint: Paint | None = None) ->
 def _lay_on(picture: np.ndarray, paint: Paint, figure: Figure, panels: np.ndarray) -> None:
     if paint.values is not None and (known := np.isfinite(paint.values)).any():
         values = paint.values[known]
-        scale = ScalarMappable(Normalize(*np.percentile(values, [1, 99])), "viridis")
+        scale = ScalarMappable(Normalize(*paint.span), "viridis")
         picture[known] = scale.to_rgba(values, bytes=True)
         bar = figure.colorbar(scale, ax=panels, shrink=0.6, extend="both")
         bar.set_label(paint.quantity, parse_math=False)
@@ -144,4 +145,4 @@ def _outlines(objects: np.ndarray) -> list[np.ndarray]:
 
 def save_overlay(objects: xr.Dataset, title: str, path: Path, paint: Paint | None = None) -> None:
     with atomic_path(path) as scratch:
-        draw_overlay(objects, title, paint).savefig(scratch)
+        draw_overlay(objects, title, paint).savefig(scratch, bbox_inches="tight")
