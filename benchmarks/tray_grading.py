@@ -188,7 +188,9 @@ def main() -> None:
                 for output in ("grades.csv", "map.tif")
             ]
         size = (folder / "scan.raw").stat().st_size / 1e9
-        print_table(f"Grading a {size:.2f} GB scan in all bands; the memory includes training", rows)
+        print_table(
+            f"Grading a {size:.2f} GB scan in all bands; the memory includes training", rows
+        )
 
 
 if __name__ == "__main__":
