@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bandsift.errors import InputError
 from bandsift.io import read_table
 from tests.io.tables.grids import SPECTRA, WAVELENGTHS, grid, noted, transpose, write
 
@@ -177,3 +178,18 @@ def test_wavenumbers_in_names_that_r_has_mangled(tmp_path):
 def test_an_irradiance_per_square_centimetre_is_no_wavenumber(tmp_path):
     table = read_table(write(tmp_path, [["Units: µW/cm²"], *grid()]))
     np.testing.assert_allclose(table.wavelength, NM)
+
+
+def test_wavelengths_in_the_last_column_are_questioned(tmp_path):
+    columns = transpose(grid(wavelength=[f"s{number}" for number in range(8)]))
+    with pytest.raises(InputError, match=r"column 9 \('wavelength'\) seems to list the bands"):
+        read_table(write(tmp_path, [[*row[1:], row[0]] for row in columns]))
+
+
+@pytest.mark.parametrize("padding", [",,", ";"])
+def test_a_region_export_that_a_spreadsheet_has_padded(tmp_path, padding):
+    lines = ["; ROI name: soil", "; ROI npts: 2", "; File X, File Y, B1, B2, B3"]
+    lines += ["0, 0, 0.1, 0.2, 0.3", "5, 5, 0.4, 0.5, 0.7"]
+    table = read_table(write(tmp_path, [[line + padding] for line in lines]))
+    assert table.values.tolist() == [[0.1, 0.2, 0.3], [0.4, 0.5, 0.7]]
+    assert table.label.values.tolist() == ["soil", "soil"]

@@ -30,17 +30,17 @@ def is_region_export(path: Path) -> bool:
 
 
 def read_region_export(path: Path) -> RegionExport:
-    lines = [line.strip() for line in read_text(path).splitlines()]
+    # A spreadsheet pads each line with its separator.
+    lines = [line.lstrip().rstrip(",; \t") for line in read_text(path).splitlines()]
     header = "\n".join(line for line in lines if line.startswith(";"))
-    # A spreadsheet pads each line with commas.
-    names = re.findall(r"(?im)^;\s*ROI name:[ \t]*(.*?),*$", header)
+    names = re.findall(r"(?im)^;\s*ROI name:[ \t]*(.*)", header)
     counts = [int(count) for count in re.findall(r"(?im)^;\s*ROI npts:\s*(\d+)", header)]
     if len(names) != len(counts):
         raise InputError(f"{path} does not count each region's points. Export it again from ENVI.")
     points = [
         Row(number, "\t".join(line.replace(",", " ").split()))
         for number, line in enumerate(lines, 1)
-        if line.strip(", ") and not line.startswith(";")
+        if line and not line.startswith(";")
     ]
     if len(points) != sum(counts):
         raise InputError(

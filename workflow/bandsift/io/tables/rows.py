@@ -10,8 +10,9 @@ from bandsift.io.tables.bands import Bands, find_bands, is_ordered, parse_band_n
 from bandsift.io.tables.body import drop_remarks, read_body
 from bandsift.io.tables.cells import NUMBER, Row, fold_name
 from bandsift.io.tables.layout import MOST_TITLE_ROWS, Header, NoSpectraError, count_numbers
+from bandsift.io.tables.numbers import parse_number
 from bandsift.io.tables.parts import TableParts, list_some, text_frame
-from bandsift.io.tables.words import WIDTHS, names_a_column, stated_unit
+from bandsift.io.tables.words import WIDTHS, names_a_column, names_the_axis, stated_unit
 from bandsift.io.wavelengths import SHORTEST_NM
 
 
@@ -55,6 +56,11 @@ def read_rows(rows: list[Row], header: Header, source: str) -> TableParts:
             raise InputError(
                 f"{source}: column {column + 1} lies among the bands, but its heading on line "
                 f"{head.line} is '{names[column]}'. Head it as they are, or give it a name."
+            )
+        if bands.counted and _lists_wavelengths(names[column], cells):
+            raise InputError(
+                f"{source}: column {column + 1} ('{names[column]}') seems to list the bands, with "
+                "a spectrum in each other column. Make it the first column, or else rename it."
             )
     unit = bands.unit or stated_unit(
         [cell for cells in [head.cells[:1], *headings[::-1]] for cell in dict.fromkeys(cells)]
@@ -183,6 +189,14 @@ def _is_lost_band(name: str, column: int, at: list[int], bands: Bands) -> bool:
     end, inner = bands.numbers[:2] if column < at[0] else bands.numbers[:-3:-1]
     parsed = parse_band_name(name)
     return not bands.counted and parsed is not None and np.isclose(parsed.number, 2 * end - inner)
+
+
+def _lists_wavelengths(name: str, cells: list[str]) -> bool:
+    """Whether a column is headed like the axis, and its numbers all rise or all fall."""
+    if not names_the_axis(name) or len(cells) < 6:
+        return False
+    steps = np.diff(np.array([parse_number(cell) for cell in cells], float))
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 def _rows_like_wavelengths(values: np.ndarray) -> list[int]:
