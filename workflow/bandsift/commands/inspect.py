@@ -11,7 +11,6 @@ import xarray as xr
 
 from bandsift.commands.survey import Scene, check_labels, painted_classes, survey, tray_values
 from bandsift.errors import InputError
-from bandsift.evaluation.margins import COVERAGE
 from bandsift.io.table import SpectraTable
 from bandsift.io.trays.captures import Capture
 from bandsift.io.trays.folders import find_scans
@@ -28,7 +27,9 @@ def inspect_file(
         if image.exists() or image.suffix.lower() != ".png" or picture == canvas:
             raise InputError(f"{image}: name a PNG file that does not exist yet.")
     if path.suffix == ".skops":
-        return "\n".join(_model(path))
+        from bandsift.commands.inspect_model import describe_model
+
+        return "\n".join(describe_model(path))
     try:
         found, target = survey(path, settings), settings.get("target")
     except NoLabelsError as lack:
@@ -140,45 +141,6 @@ def _captures(captures: list[Capture], path: Path, target: str | None) -> Iterat
     if captures[0].regions is not None:
         yield f"Painted regions: on {sum(bool(c.regions) for c in captures)} scans"
     yield from _classes(dict(sorted(trays.items())), "trays")
-
-
-def _model(path: Path) -> Iterator[str]:
-    from bandsift.methods.trust import UntrustedError, trust_options
-    from bandsift.prediction.model import load_model, read_description
-
-    about = read_description(path)
-    try:
-        use = f"Window radius: {load_model(path).pipeline.radius}"
-    except UntrustedError as error:
-        use = f"Holds custom types. To predict with it, add: {trust_options(error.names)}"
-    yield f"Model {about.pipeline}, trained on {about.n_samples:,} samples of {about.dataset}"
-    needed = [f"{w:g}" for w in about.wavelengths or about.bands]
-    unit = "nm" if about.wavelengths else "numbers"
-    if about.channels and len(about.channels) == len(about.lowest):
-        listed = ", ".join(f"{centre:.5g} ({width:.3g})" for centre, width in about.channels)
-        yield f"Needs {len(about.channels)} channels ({unit}, with their widths): {listed}"
-        yield f"Also takes spectra, of which it reads {len(needed)} bands"
-    else:
-        yield f"Needs {len(needed)} bands ({unit}): {', '.join(needed)}"
-    yield f"Training values: {min(about.lowest):.4g} to {max(about.highest):.4g}"
-    yield use
-    if quantity := about.quantity:
-        yield f"Predicts: {quantity.name}, from {quantity.lowest:g} to {quantity.highest:g}"
-        widths = (
-            dict.fromkeys(f"± {w:.3g}" for w in quantity.margins.widths)
-            if quantity.margins
-            else ["none"]
-        )
-        yield f"{COVERAGE:.0%} intervals: {' to '.join(widths)}"
-    else:
-        yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"
-    if about.unknown_rate is not None:
-        yield f"{about.unknown_name}: rejects {100 * about.unknown_rate:g}% of genuine samples"
-    if moved := about.transfer:
-        yield f"Transferred with {moved.n_samples} samples of {moved.source}"
-    made_with = ", ".join(f"{name} {number}" for name, number in about.versions.items())
-    yield f"Format {about.format_version}; made with {made_with}"
-    yield from about.warnings
 
 
 def _values(values: np.ndarray) -> str:
