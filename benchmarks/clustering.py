@@ -42,6 +42,7 @@ LONGKOU = (550, 400, 270)
 PIXELS_FITTED = 25_000
 # The defaults were chosen with lower seeds.
 FIRST_SEED = 100
+BLUEBERRIES = "Data-Vonck et al 2020 Blueberry NIR"
 TABLES = {
     **{f"ucr-{name}": "class" for name in ("beef", "coffee", "meat", "oliveoil")},
     "mayonnaise": "oil_type",
@@ -109,13 +110,17 @@ def other_tables(folder: Path | None) -> Iterator[tuple[str, Data]]:
     if path := find_file(folder, "coffee_spectra.csv"):
         coffee = read_table(path, labels=str(path.with_name("coffee_labels.csv")))
         yield "Coffee", table(coffee.values, coffee.label)
-    yield from suite_tables(folder, {"ucr-ham": "class", "ucr-ethanollevel": "class"})
+    if path := find_file(folder, "octane_derived.csv"):
+        with_alcohol = np.isin(np.arange(1, 40), [25, 26, 36, 37, 38, 39])
+        yield "Octane, with alcohol or not", table(read_table(path).values, with_alcohol)
+    labels = dict.fromkeys(("oregano", "ucr-ham", "ucr-ethanollevel"), "class")
+    yield from suite_tables(folder, labels | {BLUEBERRIES: "Device_number"})
 
 
 def bic_mixture(data: Data, seed: int) -> np.ndarray:
-    """A tied Gaussian mixture of 1 to 20 clusters on six principal components of 5,000 samples."""
+    """A tied Gaussian mixture of 1 to 20 clusters on six principal components of 2,000 samples."""
     components = PCA(6, random_state=seed).fit_transform(data.spectra)
-    some = np.random.default_rng(seed).permutation(components / components[:, 0].std())[:5000]
+    some = np.random.default_rng(seed).permutation(components / components[:, 0].std())[:2000]
     models = [
         GaussianMixture(count, covariance_type="tied", random_state=seed).fit(some)
         for count in range(1, 21)
@@ -382,7 +387,7 @@ def study_auto(folder: Path | None, scenes: dict[str, Data], quick: bool) -> Non
         ).fit_predict(data.spectra),
         "BIC mixture": bic_mixture,
     }
-    runs = 2 if quick else 10
+    runs = 2 if quick else 8
     with threads(1):
         rank("Scenes", methods, scenes if quick else scenes | dict(city(folder)), runs)
         if not quick:

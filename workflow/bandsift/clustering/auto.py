@@ -37,12 +37,12 @@ class Recipe(NamedTuple):
 
 
 RECIPES: dict[Kind, Recipe] = {
-    "table": Recipe((8, 12, 16), most_evidence=120, tolerance=0.2),
+    "table": Recipe((12, 16), most_evidence=120, tolerance=0.2),
     # Smoothing turns noise into faint patches. The floor, in units of the noise, hides them.
     "patches": Recipe((16,), shrinkage=0.2, floor=0.1, least_gain=0.03),
     "pixels": Recipe((6, 12), shrinkage=1.2),
 }
-N_MIXTURES = 36
+N_MIXTURES = 32
 # The most samples that the views, the consensus and one mixture are fitted on.
 MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 1000
 SHARE_IN_MIXTURE = 0.9
