@@ -63,8 +63,9 @@ def test_faint_groups_are_found_under_strong_scatter():
         lambda rng: rng.uniform(size=(300, 3)),
         lambda rng: spectra_of(rng.normal(size=(200, 4)), rng),
         lambda rng: spectra_of(np.linspace(0, 20, 200)[:, None], rng),
+        lambda rng: rng.normal(np.exp(-50 * (AXIS - rng.uniform(0.4, 0.6, (300, 1))) ** 2), 0.01),
     ],
-    ids=["blob", "wide blob", "uniform", "spectra", "gradient"],
+    ids=["blob", "wide blob", "uniform", "spectra", "gradient", "curved gradient"],
 )
 def test_one_cloud_has_no_clusters_but_can_be_cut(draw):
     X = draw(np.random.default_rng(1))

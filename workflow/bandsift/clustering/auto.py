@@ -28,6 +28,7 @@ class Recipe(NamedTuple):
     """How mixtures are fitted to one kind of data. See `fit_mixtures` and `Mixture.best_count`."""
 
     n_components: tuple[int, ...]
+    most_samples: int = 1000
     shrinkage: float = 0
     floor: float = 0
     most_evidence: float = np.inf
@@ -37,14 +38,14 @@ class Recipe(NamedTuple):
 
 
 RECIPES: dict[Kind, Recipe] = {
-    "table": Recipe((12, 16), most_evidence=120, tolerance=0.2),
+    "table": Recipe((12, 16), most_samples=400, most_evidence=120, tolerance=0.2),
     # Smoothing turns noise into faint patches. The floor, in units of the noise, hides them.
     "patches": Recipe((16,), shrinkage=0.2, floor=0.1, least_gain=0.03),
     "pixels": Recipe((6, 12), shrinkage=1.2),
 }
 N_MIXTURES = 32
-# The most samples that the views, the consensus and one mixture are fitted on.
-MOST_FOR_VIEWS, MOST_IN_POOL, MOST_IN_MIXTURE = 5000, 1500, 1000
+# The most samples that the views and the consensus are fitted on.
+MOST_FOR_VIEWS, MOST_IN_POOL = 5000, 1500
 SHARE_IN_MIXTURE = 0.9
 USUAL_MOST = 20
 # The mixtures' coarsest and finest partitions order the levels above and below those they chose.
@@ -283,7 +284,7 @@ def _fit_ensemble(
 
     def subset() -> NDArray:
         kept = np.argsort(random.random(n_samples)[units], kind="stable")[:n_kept]
-        return random.permutation(kept)[:MOST_IN_MIXTURE]
+        return random.permutation(kept)[: recipe.most_samples]
 
     repeats = N_MIXTURES // (len(views) * len(recipe.n_components))
     leading = [part for view in views for part in leading_components(view, recipe.n_components)]

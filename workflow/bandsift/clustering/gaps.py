@@ -8,8 +8,9 @@ from scipy.spatial.distance import squareform
 from bandsift.clustering.mixtures import RIDGE, Floats, leading_components
 
 N_COMPONENTS = (4, 8, 16)
-# A curved gradient scores a little above 1.
 LEAST_GAP, LEAST_VOTES = 1.07, 0.25
+# Seen along a straight line, the samples on a curve crowd together, so its pieces score above 1.
+LEAST_GAP_ON_CURVE, CURVE_FIT = 1.5, 0.9
 # A group of up to this many counts as one sample. A larger one is a batch, not replicates.
 MOST_REPLICATES = 12
 # A search finds gaps by chance: the wider, the more features and the fewer samples it has.
@@ -27,9 +28,10 @@ def has_gap(views: list[Floats], levels: NDArray, votes: NDArray, units: NDArray
     _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
     weights = np.where(sizes <= MOST_REPLICATES, 1 / sizes, 1)[units]
     spaces = [part for view in views for part in leading_components(view, N_COMPONENTS)]
+    least = LEAST_GAP_ON_CURVE if any(map(_is_curve, views)) else LEAST_GAP
 
     def follows_gap(labels: NDArray) -> bool:
-        return any(widest_gap(space, labels, weights) > LEAST_GAP for space in spaces)
+        return any(widest_gap(space, labels, weights) > least for space in spaces)
 
     return any(map(follows_gap, levels)) or bool(np.mean([*map(follows_gap, votes)]) >= LEAST_VOTES)
 
@@ -70,3 +72,12 @@ def widest_gap(features: Floats, labels: NDArray, weights: Floats) -> float:
         if min(sides) >= max(FEWEST_SAMPLES, LEAST_SHARE * sizes.sum()):
             widest = gap
     return widest / (1 + CHANCE_IN_ALL / sizes.sum())
+
+
+def _is_curve(components: Floats) -> bool:
+    """Whether the second component is nearly a cubic function of the first."""
+    if components.shape[1] < 2:
+        return False
+    first, second = (components[:, :2] / components[:, :2].std(axis=0)).T
+    powers = np.vander(first, 4)
+    return bool(np.var(powers @ np.linalg.lstsq(powers, second)[0]) > CURVE_FIT)
