@@ -24,6 +24,8 @@ from bandsift.report.page.blocks import (
 
 # A level counts as coarse or fine if its count is this many times below or above the chosen one.
 STEP = 1.3
+# Of the coarse levels within this of the best stability, the finest is shown.
+COARSE_SLACK = 0.05
 LEAST_STABILITY = 0.5
 
 
@@ -71,11 +73,14 @@ def notable_levels(result: xr.Dataset) -> dict[str, int]:
             "Chosen": counts == chosen,
             "Fine": counts >= chosen * STEP,
         }
-    return {
-        name: int(counts[within][result.stability.values[within].argmax()])
-        for name, within in ranges.items()
-        if within.any()
-    }
+    shown = {}
+    for name, within in ranges.items():
+        stability = np.where(within, result.stability.values, -np.inf)
+        if within.any():
+            # Two clusters are nearly always stable, but say little.
+            slack = COARSE_SLACK if name == "Coarse" else 0
+            shown[name] = int(counts[stability >= stability.max() - slack].max())
+    return shown
 
 
 def level_columns(result: xr.Dataset, name: str) -> dict[str, NDArray]:
