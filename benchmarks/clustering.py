@@ -356,6 +356,13 @@ def study_walrus(scenes: dict[str, Data], quick: bool) -> None:
     def after_bssv(n_bands: int, **settings: object) -> Trial:
         return lambda data, seeds: walrus(**settings)(data.with_bssv(n_bands), seeds)
 
+    def with_index(index: Callable[[Partition], float]) -> Trial:
+        def trial(data: Data, seeds: range) -> str:
+            with patch.dict(INDICES, {DEFAULT_INDEX: index}):
+                return outcome(model, data, seeds)
+
+        return trial
+
     def told_the_count(data: Data, seeds: range) -> str:
         return outcome(KMeansClustering(data.n_classes), data, seeds)
 
@@ -365,9 +372,9 @@ def study_walrus(scenes: dict[str, Data], quick: bool) -> None:
     }
     count_blobs(model, range(3, 5 if quick else 13), 2 if quick else 10)
     compare("The Walrus variants and their controls", methods, scenes, many)
-    with patch.dict(INDICES, {"Davies–Bouldin": davies_bouldin, "BIC": bic}):
-        indices = {name: walrus(index=name) for name in INDICES if name != DEFAULT_INDEX}
-        compare("Qutrits with other indices", indices, scenes, few)
+    indices = {name: walrus(index=name) for name in INDICES if name != DEFAULT_INDEX}
+    indices |= {"Davies–Bouldin": with_index(davies_bouldin), "BIC": with_index(bic)}
+    compare("Qutrits with other indices", indices, scenes, few)
     features = {
         "principal components (radius 0)": walrus(radius=0),
         "noise-whitened, not smoothed (radius 1)": walrus(radius=1),
