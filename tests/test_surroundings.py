@@ -55,3 +55,11 @@ def test_flat_surroundings_repeat_each_spectrum():
 def test_positions_must_lie_in_the_scene(positions):
     with pytest.raises(InputError, match="inside the"):
         Surroundings.of(np.ones((3, 3, 2)), positions)
+
+
+def test_plots_that_lie_apart_are_read_without_the_ground_between():
+    plot = np.argwhere(np.ones((5, 5)))
+    positions = np.vstack([plot + corner for corner in ([10, 10], [12, 100], [90, 50])])
+    tiles = list(Surroundings.of(np.ones((150, 150, 2)), positions).tiles(2))
+    assert [tile.values.shape for tile in tiles] == [(9, 9, 2)] * 3
+    assert sorted(np.concatenate([tile.samples for tile in tiles])) == list(range(75))

@@ -11,6 +11,8 @@ from bandsift.errors import InputError
 from bandsift.no_data import is_complete
 
 TILE_SIDE = 160
+# Reading through this many unwanted rows or columns costs no more than starting another tile.
+WIDEST_GAP = 12
 
 
 class Tile(NamedTuple):
@@ -71,6 +73,8 @@ class Surroundings:
         def read(rows: slice, columns: slice) -> NDArray:
             values = self.read(rows, columns)
             valid = ~np.isnan(values[..., 0])
+            if valid.all():
+                return transform(values.reshape(valid.size, -1)).reshape(*valid.shape, -1)
             spectra = transform(values[valid])
             result = np.full((*valid.shape, spectra.shape[1]), np.nan, dtype=spectra.dtype)
             result[valid] = spectra
@@ -78,12 +82,27 @@ class Surroundings:
 
         return replace(self, read=read)
 
-    def tiles(self, radius: int) -> Iterator[Tile]:
-        """Every sample once, with `radius` pixels on each side; mirrored at the scene's edges."""
+    def batches(self, radius: int) -> Iterator[NDArray[np.intp]]:
+        """Every sample once, in groups that are worth reading as one rectangle."""
         cells = self.positions // self.tile_side
         keys = cells[:, 0] * (self.shape[1] // self.tile_side + 1) + cells[:, 1]
         order = np.argsort(keys, kind="stable")
         for samples in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            yield from self._split_at_gaps(samples, 2 * radius + WIDEST_GAP)
+
+    def _split_at_gaps(self, samples: NDArray, widest: int) -> Iterator[NDArray[np.intp]]:
+        for places in self.positions[samples].T:
+            taken = np.unique(places)
+            if len(ends := taken[:-1][np.diff(taken) > widest]):
+                parts = np.searchsorted(ends, places)
+                for part in range(len(ends) + 1):
+                    yield from self._split_at_gaps(samples[parts == part], widest)
+                return
+        yield samples
+
+    def tiles(self, radius: int) -> Iterator[Tile]:
+        """Every sample once, with `radius` pixels on each side; mirrored at the scene's edges."""
+        for samples in self.batches(radius):
             positions = self.positions[samples]
             start, stop = positions.min(axis=0) - radius, positions.max(axis=0) + radius + 1
             rows, columns = map(_mirror, map(np.arange, start, stop), self.shape)

@@ -32,6 +32,8 @@ from bandsift.surroundings import Surroundings
 TABLE_VALUES, BIN_BOUNDS, BINS_ON_SCENE = 40_000, (256, 768), 128
 # Candidates are compared on at most this many samples. The winners then learn from all.
 MOST_SEARCHED = 2400
+# Neighbouring pixels say much the same, and more of them would slow both fitting and mapping.
+MOST_ON_SCENE = 12_000
 MOST_EXACT_MEMBERS, MOST_LANDMARK_MEMBERS = 6, 3
 
 
@@ -76,7 +78,9 @@ class AutoEngine(BaseEstimator):
         seed = check_random_state(random_state or 0).randint(2**31 - 1)
         scene = None
         if self.radius and surroundings is not None:
-            scene = scene_for(self, spectra, surroundings)
+            kept = cap_samples(samples.strata, samples.groups, MOST_ON_SCENE, seed)
+            scene = scene_for(self, spectra, surroundings).take(kept)
+            spectra, samples = spectra[kept], samples.take(kept)
         self.prior_ = samples.weights(balanced) @ samples.targets
         with _one_blas_thread():
             n_bins = int(np.clip(TABLE_VALUES // len(spectra), *BIN_BOUNDS))

@@ -34,8 +34,11 @@ class Trial:
     truth: xr.Dataset | None = None
     guide: xr.Dataset | None = None
     is_brief: bool = False  # One of many fits, of which little more than the score is wanted.
+    windows: Surroundings | None = None  # Of all samples, if already read for this pipeline.
 
     def around(self, pipeline: Pipeline, chosen: NDArray) -> Surroundings | None:
+        if self.windows:
+            return self.windows.take(chosen)
         if not self.scenes:
             return None
         around = self.scenes.around(pipeline.needed, chosen)

@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import replace
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
+import numpy as np
 import xarray as xr
 from sklearn.utils.validation import has_fit_parameter
 
@@ -15,6 +17,7 @@ from bandsift.stages.curves import COUNT, stack, unstack
 from bandsift.stages.estimators import build, fit, pack, record, unpack
 from bandsift.stages.fitted import assemble, seen_by
 from bandsift.stages.results import load, load_all, save
+from bandsift.stages.stored_windows import store_windows
 from bandsift.tasks.base import Task, Trial
 
 
@@ -48,14 +51,30 @@ def run(job: Job) -> None:
 def _trace_curve(job: Job, task: Task, trial: Trial, selection: xr.Dataset) -> None:
     """Only the scores are kept. A point that is wanted as a model is fitted again on its own."""
     scores, notes = {}, []
-    for count, point in unstack(selection).items():
-        pipeline = assemble(trial.training, point, _build(job, resumes=False))
-        notes += _fit(pipeline, task, trial)
-        fitted = record(pipeline.model)
-        scores[count] = task.score(pipeline, trial, fitted)
+    pipelines = {
+        count: assemble(trial.training, point, _build(job, resumes=False))
+        for count, point in unstack(selection).items()
+    }
+    with TemporaryFile(dir=job.outputs["result"].parent) as file:
+        stored = _windows_of(list(pipelines.values()), trial, file)
+        for count, windows in zip(list(pipelines), stored, strict=True):
+            pipeline, own = pipelines.pop(count), replace(trial, windows=windows)
+            notes += _fit(pipeline, task, own)
+            fitted = record(pipeline.model)
+            scores[count] = task.score(pipeline, own, fitted)
     model = xr.Dataset(attrs=fitted.attrs | {"curve": job.wildcards["selector"]})
     save(job, model, "The model of a curve", dict.fromkeys(notes))
     save(job, stack(scores), "Predictions and their scores at each band count", output="scores")
+
+
+def _windows_of(pipelines: list[Pipeline], trial: Trial, file: IO[bytes]) -> list[Any]:
+    """Read once for all pipelines, if each needs no more of the cube than its few channels."""
+    radius = pipelines[0].radius
+    if trial.scenes and radius and all(p.n_measured == p.response.n_channels_ for p in pipelines):
+        bands = np.any([pipeline.needed for pipeline in pipelines], axis=0)
+        around = trial.scenes.around(bands, np.arange(trial.samples.sizes["sample"]))
+        return store_windows(around, bands, pipelines, radius, file)
+    return [None] * len(pipelines)
 
 
 def _build(job: Job, resumes: bool = True) -> Any:
