@@ -1,31 +1,24 @@
-"""Time and peak memory of every stage, from config to map, on flight lines of 0.5 and 5 GB."""
+"""Time and peak memory of the starter study, from config to map, on lines of 0.5 and 5 GB."""
 
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.flight_line import command, configure, job_cost, write_flight_line
+from benchmarks.flight_line import command, job_cost, write_flight_line
 from benchmarks.harness import parse_options, print_table
 
-COMMON = {"datasets": "line", "splits": "spatial", "repeats": 1}
-EXPERIMENTS = [
-    {**COMMON, "selectors": "floating", "classifiers": ["svm", "multiscale"]},
-    {**COMMON, "selectors": "even", "classifiers": "knn"},
-]
-# The largest job there can be: every band of every labelled pixel.
-TARGETS = ["results/line/report.html", "results/line/models/snv.all.knn.skops"]
 
-
-def measure(lines: int, samples: int, bands: int) -> dict[str, tuple[float, float]]:
+def measure(lines: int, samples: int, bands: int, quick: bool) -> dict[str, tuple[float, float]]:
     """Each stage's slowest and largest job."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_flight_line(folder, lines, samples, bands)
-        configure(folder, experiments=EXPERIMENTS)
-        seconds = command(folder, "run", *TARGETS, "--cores", 2)
+        seconds = command(folder, "init", "flight.hdr", "--labels", "plots.gpkg", "--field", "crop")
+        target = ["results/flight/samples.nc"] if quick else []
+        seconds += command(folder, "run", *target, "--cores", 2)
         jobs = defaultdict(list)
         for log in sorted((folder / "results").rglob("*.log"), key=lambda log: log.stat().st_mtime):
-            name = "map.tif" if log.stem == "map" and "all" in log.parts else log.stem
+            name = "curve" if log.parent.parent.name in ("filters", "spaced") else log.stem
             jobs[name].append(job_cost(log))
         stored = sum(path.stat().st_size for path in (folder / "results").rglob("*")) / 1e6
         cube = (folder / "flight.raw").stat().st_size / 1e6
@@ -38,7 +31,7 @@ def measure(lines: int, samples: int, bands: int) -> dict[str, tuple[float, floa
 def main() -> None:
     quick = parse_options(__doc__).quick
     sizes = {"quick": (240, 180, 40)} if quick else {"1×": (510, 600, 425), "10×": (5100, 600, 425)}
-    costs = {size: measure(*shape) for size, shape in sizes.items()}
+    costs = {size: measure(*shape, quick) for size, shape in sizes.items()}
     rows = [
         {
             "Stage": stage,
