@@ -25,7 +25,7 @@ def juices(count, seed):
     random = np.random.default_rng(seed)
     amounts = random.normal(size=(count, 3))
     spectra = 1 + amounts @ gaussians([500, 700, 880], [30] * 3)
-    table = pd.DataFrame(spectra + random.normal(0, 0.002, spectra.shape), columns=NM)
+    table = pd.DataFrame(spectra + random.normal(0, 0.03, spectra.shape), columns=NM)
     return table.assign(sugar=10 + amounts @ [1, -1, 1] + random.normal(0, 0.2, count))
 
 
@@ -35,7 +35,7 @@ CONFIG = {
     "embeddings": ["pca"],
     "tolerance": {"standard_errors": 3, "error_share": 0.2},
     "selectors": {
-        "filters": {"n_bands": [1, 2, 3, 6], "min_width": 20, "max_width": 40},
+        "filters": {"n_bands": [1, 2, 3, 6], "min_width": 20},
         "spaced": {"n_bands": [1, 3]},
         "camera": {"method": "sensor", "channels": "camera.csv"},
         "even": {"n_bands": 5},
