@@ -232,3 +232,9 @@ def test_neighbouring_bands_count_as_one_region():
     assert stability_index(masks) < 0.01 and regional_stability(masks) > 0.8
     fits = [np.array([[505.0, 900], [20, 10]]), np.array([[530.0, 700], [20, 10]])]
     assert share_nearby(np.array([[500.0, 800], [20, 10]]), fits, 600).tolist() == [0.5, 0]
+
+
+def test_a_cameras_channels_are_chosen_among_and_not_blended():
+    centres, spectra = [475, 560, 668, 717, 842], np.random.default_rng(0).normal(size=(80, 5))
+    design = FilterSelector(2, centres).fit(spectra, spectra[:, 2] + spectra[:, 3])
+    np.testing.assert_array_equal(design.response_, np.eye(5)[[2, 3]])

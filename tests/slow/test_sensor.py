@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
+from bandsift.commands.transfer import transfer_file
 from bandsift.errors import InputError
 from bandsift.prediction import load_model, predict_file
 from bandsift.preprocessing import SNV
@@ -126,8 +127,22 @@ def test_spectra_own_channels_and_the_coefficients_give_one_answer(study, tmp_pa
     np.testing.assert_allclose(pd.read_csv(arguments[2]).predicted, from_spectra, atol=0.01)
     with pytest.raises(InputError, match="states a width"):
         predict_file(*arguments, wavelengths=tmp_path / "bands-2.csv", overwrite=True)
+    assert "states no widths" in predict_file(*arguments, overwrite=True).describe()
     with pytest.raises(InputError, match="lacks those at"):
-        model.predict(channels.set_axis(np.add(centres, [0, 15, 0]), axis=1))
+        model.predict(channels.set_axis(np.add(centres, [0, 2, 0]), axis=1))
+
+
+def test_the_model_transfers_to_a_sensor_whose_centres_are_off(study, tmp_path):
+    original, new = study.results / "juice/model.skops", juices(60, seed=3)
+    centres, widths = np.array(load_model(original).about.channels).T
+    built = centres + [0, 0.6 * widths[1], 0]
+    channels = pd.DataFrame(new[NM].to_numpy() @ gaussians(built, widths).T, columns=built)
+    new[NM][:20].to_csv(tmp_path / "lab.csv", index=False)
+    channels[:20].to_csv(tmp_path / "built.csv", index=False)
+    files = (tmp_path / name for name in ("lab.csv", "built.csv", "built.skops"))
+    transfer_file(original, *files, {"sample": "false"})
+    errors = load_model(tmp_path / "built.skops").predict(channels[20:]) - new.sugar[20:]
+    assert np.sqrt(np.mean(errors**2)) < 0.45
 
 
 def test_scatter_is_corrected_on_the_chosen_bands_alone(study):

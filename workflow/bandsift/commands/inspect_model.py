@@ -22,7 +22,8 @@ def describe_model(path: Path) -> Iterator[str]:
         yield f"Needs {len(about.channels)} channels ({unit}, with their widths): {listed}"
         yield f"Also takes spectra, of which it reads {len(needed)} bands"
     else:
-        yield f"Needs {len(needed)} bands ({unit}): {', '.join(needed)}"
+        shown = needed if len(needed) <= 60 else [*needed[:3], "…", needed[-1]]
+        yield f"Needs {len(needed)} bands ({unit}): {', '.join(shown)}"
     yield f"Training values: {min(about.lowest):.4g} to {max(about.highest):.4g}"
     yield use
     if quantity := about.quantity:
@@ -36,9 +37,10 @@ def describe_model(path: Path) -> Iterator[str]:
     else:
         yield f"Classes: {', '.join(f'{code}: {name}' for code, name in about.class_names.items())}"
     if about.unknown_rate is not None:
-        yield f"{about.unknown_name}: rejects {100 * about.unknown_rate:g}% of genuine samples"
+        yield f"{about.unknown_name}: set for {100 * about.unknown_rate:g}% of samples like these"
     if moved := about.transfer:
         yield f"Transferred with {moved.n_samples} samples of {moved.source}"
+        yield f"Expected error there: {moved.expected_error:.3g}"
     made_with = ", ".join(f"{name} {number}" for name, number in about.versions.items())
     yield f"Format {about.format_version}; made with {made_with}"
     yield from about.warnings

@@ -56,10 +56,11 @@ def transfer_file(
     model = load_model(model_file, settings.get("trusted", ()))
     check_transferable(model)
     model = _widest_input(model, [path for path in (first, second) if path], settings)
+    original, model = model, _with_centres_of(second, model, settings)
     if first is None:
         standards, notes = _with_references(model, second, settings)
     else:
-        tables = [_read(model, path, settings) for path in (first, second)]
+        tables = [_read(original, first, settings), _read(model, second, settings)]
         space = Space(model.pipeline.drift.spectra_)
         standards, notes = _pair(tables[0], tables[1], settings.get("sample"), space)
         if settings.keys() & {"label", "target"}:
@@ -81,6 +82,17 @@ def _widest_input(model: Model, paths: list[Path], settings: dict[str, Any]) -> 
     except InputError:
         return model
     return whole if min(sizes) >= FEWEST_IN_SPECTRUM else model
+
+
+def _with_centres_of(path: Path, model: Model, settings: dict[str, Any]) -> Model:
+    """A sensor as built has the designed channels in their order, wherever its centres lie."""
+    reading = {key: settings[key] for key in READING if key in settings}
+    if model.about.channels and not model.pipeline.takes_whole:
+        centres = load_table(path, sample=False, **reading).spectra.coords.get("wavelength", [])
+        if len(centres) == len(model.about.channels):
+            moved = {"moved_centres": np.asarray(centres).tolist()}
+            return model._replace(about=model.about.model_copy(update=moved))
+    return model
 
 
 def _read(model: Model, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:

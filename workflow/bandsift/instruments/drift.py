@@ -31,7 +31,8 @@ STANDARD_ERRORS = np.array([4.5, 4.5, 4.5, 1.5])
 LEAST = {"gain": 0.2, "offset": 0.2, "shift": 0.1}
 # Gain and shift act on each sample a little differently, so undoing them leaves up to this share.
 LEFT_OVER = 0.2
-# A gain beyond this factor, either way, is another unit or material.
+# A gain beyond this factor, either way, is another unit or material. So is an offset
+# beyond the spectra's own level.
 MOST_GAIN = 5
 
 
@@ -214,7 +215,8 @@ class DriftCheck(BaseEstimator):
             sizes = np.einsum("sb,sbe->se", space.whiten(centre - shifted), inverses)
             rests = centre - shifted - np.einsum("se,seb->sb", sizes, effects)
             best = np.linalg.norm(space.whiten(rests), axis=1).argmin()
-            if 1 / MOST_GAIN < 1 + sizes[best, 0] < MOST_GAIN and abs(shifts[best]) < SHIFTS[-1]:
+            is_modest = 1 / MOST_GAIN < 1 + sizes[best, 0] < MOST_GAIN and abs(sizes[best, 1]) < 1
+            if is_modest and abs(shifts[best]) < SHIFTS[-1]:
                 amounts = dict(zip(LEAST, [*100 * sizes[best], shifts[best]], strict=True))
                 yield {name: float(amounts[name]) for name in names}, rests[best]
 

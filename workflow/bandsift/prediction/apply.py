@@ -221,7 +221,11 @@ class Prediction:
         outcome, in_nm = self.writer.outcome, bool(self.model.about.wavelengths)
         outcome.drift = self.watch.find()
         if warning := outcome.drift.describe(source, in_nm) if outcome.drift else "":
+            if self.screen.authenticates:
+                warning += " Do that only with samples known to be genuine: fakes look the same."
             outcome.warnings.append(warning)
+        if outcome.drift and outcome.drift.causes:
+            outcome.if_all_far = ""
         return warning
 
     def plan(self, data: xr.DataArray) -> BandPlan:

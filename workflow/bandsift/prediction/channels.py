@@ -1,5 +1,7 @@
 """From new data to a model's input: whole spectra, or the channels of the sensor built for it."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
@@ -9,8 +11,9 @@ from bandsift.prediction.bands import BandPlan, good_bands, list_some, plan_band
 from bandsift.prediction.model import Description, Model
 from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM
 
-# How far a sensor's centres and widths may be from the design, as shares of the width.
-CENTRE_TOLERANCE, WIDTH_TOLERANCE = 0.05, 0.2
+# A model can rest on the faint difference between two channels, so a sensor's centres and widths
+# may differ from the design by little more than rounding: in nm, and as a ratio.
+ROUNDING_NM, OTHER_WIDTH = 0.51, 1.05
 # Spectrometers state their widths loosely, so only this ratio between two counts as a difference.
 DIFFERENT_BANDS = 2.0
 
@@ -27,11 +30,14 @@ def plan_input(model: Model, data: xr.DataArray, resample: bool) -> BandPlan:
     except InputError:
         if data.sizes["band"] > max(FEWEST_IN_SPECTRUM, len(centres)):
             raise
-        return _own_channels(about, centres, widths, data, resample)
-    if len(about.bands) == len(centres) and about.wavelengths and "wavelength" in data.coords:
-        _refuse_other_widths(data, plan.indices, widths, 1 + WIDTH_TOLERANCE, resample)
+        return _own_channels(about, np.array(about.moved_centres or centres), widths, data, resample)
+    # Between a camera's few channels, the steps say nothing of their widths.
+    knows_widths = about.widths_are_stated or about.file_bands >= FEWEST_IN_SPECTRUM
+    are_bands = len(about.bands) == len(centres) and "wavelength" in data.coords
+    if could_be_channels and knows_widths and are_bands and about.wavelengths:
+        _refuse_other_widths(data, plan.indices, widths, OTHER_WIDTH, resample)
     plan = _checked(plan, about, data, resample)
-    return BandPlan(plan.indices, pipeline.sense(plan.convert(np.eye(len(plan.indices)))))
+    return replace(plan, weights=pipeline.sense(plan.convert(np.eye(len(plan.indices)))))
 
 
 def _own_channels(
@@ -48,17 +54,24 @@ def _own_channels(
         )
     distances = np.abs(data.wavelength.values[good] - centres[:, None])
     nearest = distances.argmin(axis=1)
-    allowed = np.maximum(widths * (0.5 if resample else CENTRE_TOLERANCE), 0.51)
+    allowed = np.maximum(widths / 2 * resample, ROUNDING_NM)
     missing = distances.min(axis=1) > allowed
     missing |= np.bincount(nearest)[nearest] > 1
     if missing.any():
         raise InputError(
             f"{source} holds neither whole spectra nor the model's {len(centres)} channels: it "
             f"lacks those at {list_some(centres[missing])}. For a sensor that differs from the "
-            "design, use `bandsift transfer`, or train for it with the selector `sensor`."
+            "design, train with the selector `sensor`, or give `bandsift transfer` a table of its "
+            f"{len(centres)} channels."
         )
-    _refuse_other_widths(data, good[nearest], widths, 1 + WIDTH_TOLERANCE, resample)
-    return BandPlan(good[nearest])
+    _refuse_other_widths(data, good[nearest], widths, OTHER_WIDTH, resample)
+    if "fwhm" in data.coords or about.transfer:
+        return BandPlan(good[nearest])
+    caution = (
+        f"Warning: {source} states no widths. The model holds only for channels that are "
+        f"{', '.join(map('{:.3g}'.format, widths))} nm wide. State them with --wavelengths."
+    )
+    return BandPlan(good[nearest], caution=caution)
 
 
 def _checked(plan: BandPlan, about: Description, data: xr.DataArray, resample: bool) -> BandPlan:
@@ -86,6 +99,7 @@ def _refuse_other_widths(
         return
     stated = data.fwhm.values[indices]
     ratios = np.abs(np.log(np.where(stated > 0, stated, widths) / widths))
+    ratios[np.abs(stated - widths) <= ROUNDING_NM] = 0
     if ratios[worst := ratios.argmax()] > np.log(most_ratio) + 1e-9:
         raise InputError(
             f"{data.attrs.get('source', 'The data')} states a width of {stated[worst]:.3g} nm at "

@@ -78,6 +78,7 @@ class Description(BaseModel):
     widths: list[float] | None = None  # as stated or, failing that, the steps between the bands
     widths_are_stated: bool = False
     channels: list[tuple[float, float]] | None = None  # a sensor's centres and widths
+    moved_centres: list[float] | None = None  # those of the sensor that it was transferred to
     lowest: list[float]
     highest: list[float]
     # Only a model without a detector has this: the range of a sample's mean magnitude.

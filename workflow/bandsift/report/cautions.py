@@ -87,10 +87,10 @@ def on_faults(findings: Findings) -> Iterator[str]:
     if "fault_score" not in sheet:
         return
     scores = sheet.fault_score.to_series().set_axis([sheet.kind.values, sheet.amount.values])
-    exact, shift = scores["none"].iloc[0], scores["centre"].index.min()
+    exact, shifts = scores["none"].iloc[0], sheet.amount.values[sheet.kind == "centre"]
     unit = "nm" if "wavelength" in findings.samples.coords else "bands"
     faults = {
-        ("centre", shift): f"if each centre is off by about {shift:g} {unit}",
+        **{("centre", by): f"if each centre is off by about {by:g} {unit}" for by in shifts[:1]},
         ("noise", SLIGHT_NOISE): f"with noise of {SLIGHT_NOISE:g}% of each channel's level",
     }
     harms = {

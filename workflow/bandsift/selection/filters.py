@@ -132,8 +132,11 @@ class FilterSelector(Supervised, PassbandSelector):
         candidates = Passbands.join([required, offered])
         if not len(candidates.centres):
             raise InputError(
-                f"No channel fits the limits. The data run from {source.positions.min():g} to "
-                f"{source.positions.max():g}, in bands about {np.median(source.widths):.3g} wide."
+                f"No channel fits the limits: a width from {least:.3g} to {greatest:.3g}"
+                + f", wholly within {self.ranges}" * bool(self.ranges)
+                + ", from the catalogue" * (self.catalogue is not None)
+                + f". The data run from {source.positions.min():g} to {source.positions.max():g}, "
+                f"in bands about {np.median(source.widths):.3g} wide, and no channel is narrower."
             )
         # Threaded BLAS rounds differently, which could change the channels.
         with threadpool_limits(1, user_api="blas"):
@@ -155,6 +158,8 @@ class FilterSelector(Supervised, PassbandSelector):
 
     def _limits(self, source: SourceBands) -> tuple[float, float, float]:
         """The least width, the greatest width and the least spacing."""
+        if self._keeps_own_bands(source):
+            return 0, np.inf, self.min_spacing or 0
         span = float(np.ptp(source.positions))
         if self.wavelengths is None:
             narrowest, widest = max(1, span // 250), span / 8
@@ -166,6 +171,11 @@ class FilterSelector(Supervised, PassbandSelector):
             return self.min_width or 0, self.max_width or np.inf, spacing
         least = self.min_width or min(narrowest, self.max_width or np.inf)
         return least, self.max_width or max(widest, least, source.widths.max()), spacing
+
+    def _keeps_own_bands(self, source: SourceBands) -> bool:
+        """A camera's channels are only chosen among, unless other widths are asked for."""
+        asked = self.min_width, self.max_width, self.catalogue
+        return source.are_separate and all(setting is None for setting in asked)
 
     def _required(self, source: SourceBands, least: float) -> Passbands:
         """The channels of `include`. One without a width is as narrow as allowed."""
@@ -184,14 +194,19 @@ class FilterSelector(Supervised, PassbandSelector):
     def _offered(self, source: SourceBands, least: float, greatest: float, most: int) -> Passbands:
         """The catalogue's channels, or else single bands and Gaussians whose widths double."""
 
+        ranges = self.ranges or [(-np.inf, np.inf)]
+
         def allowed(centres: NDArray, widths: NDArray) -> NDArray[np.bool_]:
             fits = (widths >= least - ROUNDING) & (widths <= greatest + ROUNDING)
             fits &= source.resolves(centres, widths)
-            return fits & lies_within(centres, widths, self.ranges or [(-np.inf, np.inf)])
+            return fits & lies_within(centres, widths, ranges)
 
         if self.catalogue is not None:
             listed, covered = simulate(self.catalogue, source, self.wavelengths is not None)
             return listed.take(covered & allowed(*listed[:2]))
+        if self._keeps_own_bands(source):
+            inside = lies_within(source.positions, 0 * source.widths, ranges)
+            return source.singles(np.flatnonzero(inside))
         singles = np.flatnonzero(allowed(source.positions, source.widths))
         singles = singles[:: len(singles) // most + 1]
         span = np.ptp(source.positions)

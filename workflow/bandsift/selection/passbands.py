@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandsift.errors import InputError
-from bandsift.preprocessing.axis import make_axis
+from bandsift.preprocessing.axis import FEWEST_IN_SPECTRUM, make_axis
 
 # In widths from the centre. A Gaussian has 0.2% of its peak left there.
 TAIL = 1.5
 # A response curve is simulated if at least this share of it lies over measured wavelengths.
 LEAST_COVERED = 0.75
 ROUNDING = 1e-6
+# Up to so many bands are a camera's channels, even if they are evenly spaced.
+MOST_EVEN_CHANNELS = 12
 
 Vector = NDArray[np.float64]
 
@@ -41,6 +43,7 @@ class SourceBands:
     positions : their wavelengths in nm, or else their numbers.
     steps : the distance between bands at each.
     widths : the stated `fwhm`, or else the steps.
+    are_separate : whether they are a few filters or LEDs, which say nothing of what lies between.
     """
 
     def __init__(self, positions: ArrayLike, fwhm: ArrayLike | None = None) -> None:
@@ -49,6 +52,8 @@ class SourceBands:
         axis = make_axis(len(order), self.positions[order])
         gaps = np.diff(np.unique(axis.positions))
         usual = float(np.median(gaps)) if len(gaps) else 1.0
+        is_uneven = len(order) < FEWEST_IN_SPECTRUM and gaps.max(initial=0) > 1.5 * usual
+        self.are_separate = len(order) <= MOST_EVEN_CHANNELS or is_uneven
         self.steps, spans = np.empty(len(order)), []
         for run in axis.ranges():
             own = axis.positions[run]

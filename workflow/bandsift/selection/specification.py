@@ -43,7 +43,7 @@ def specify(
         one, tolerated, trial = channels.take([channel]), 0.0, measured.copy()
         step = max(one.widths[0], np.ptp(source.positions) / 60)
         for offset in direction * step * np.array(MOVES):
-            if not source.covers(one.centres + offset, one.widths)[0]:
+            if source.are_separate or not source.covers(one.centres + offset, one.widths)[0]:
                 break
             trial[:, channel] = spectra @ source.moved(one.weights, np.array([offset]))[0]
             if loss(trial) - whole > allowed:

@@ -104,8 +104,13 @@ def curve_cells(findings: Findings, split: str, table: pd.DataFrame) -> pd.DataF
     """A column for each curve, and a row for each count."""
     metric, curves = findings.metric_in(split), table[table.is_curve]
     cells = curves.assign(
-        Channels=[int(name.rpartition("-")[2]) for name in curves.selector],
+        # The limits on a design may leave room for fewer than were asked for.
+        Channels=[
+            min(int(name.rpartition("-")[2]), round(count))
+            for name, count in zip(curves.selector, curves["count"], strict=True)
+        ],
         text=[metric.show_interval(*row) for row in curves[["score", "low", "high"]].to_numpy()],
     )
+    cells = cells.drop_duplicates(["Channels", "series"])
     wide = cells.pivot(index="Channels", columns="series", values="text")[curves.series.unique()]
     return wide.fillna("").rename_axis(columns=None).reset_index().astype(str)

@@ -49,6 +49,12 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
         + f"{'model' if is_recommended else 'sensor'}.skops takes either full spectra or this "
         "sensor's own channels. A width is the full width at half maximum."
     )
+    if sheet.attrs["are_separate"]:
+        yield Paragraph(
+            "The data are a few separate channels, so this says which of them to keep, and no "
+            "centre is moved."
+            + " They state no widths; those below are only their spacing." * ("fwhm" not in samples)
+        )
     place = dict(zip(PIPELINE, pipeline, strict=True)) | {"split": findings.lead}
     fits = [
         measured_by(findings.selection_of(model), samples)

@@ -19,6 +19,7 @@ REVISITS, FINAL_REVISITS = 5, 16
 # or from one that is `OVERSHOOT` larger than was asked for, if that is smaller.
 DESCENT_FROM = 8
 OVERSHOOT = 3
+GROWN_NARROW = 6
 
 
 class Criterion(Protocol):
@@ -108,10 +109,26 @@ class FloatingSearch:
             losses = self._criterion.losses([leave_out(larger, member) for member in queue])
             del queue[np.argmin(losses)]
             if self._subset(queue) != found[size]:
-                self._polish(queue, REVISITS)
-                rivals = [found[size], self._subset(queue)]
-                found[size] = rivals[np.argmin(self._criterion.losses(rivals))]
-        return {size: subset for size, subset in found.items() if size <= largest}
+                found[size] = self._better(found[size], queue)
+        found = {size: subset for size, subset in found.items() if size <= largest}
+        if not self._widths.any():
+            return found
+
+        # Two wide channels that share two peaks cannot be improved one at a time, so the small
+        # subsets are also grown from narrow channels alone.
+        is_wide, narrow = self._widths > 2 * self._widths.min(), list[int]()
+        for size in range(len(self._required) + 1, min(max(found), GROWN_NARROW) + 1):
+            guesses = self._criterion.screen(self._subset(narrow))
+            narrow += self._shortlist(np.where(is_wide, np.inf, guesses), narrow, 1)
+            if is_wide[list(found[size])].any() and len(self._subset(narrow)) == size:
+                found[size] = self._better(found[size], list(narrow))
+        return found
+
+    def _better(self, subset: Subset, queue: list[int]) -> Subset:
+        """The subset, or what the queue becomes once polished, if that does better."""
+        self._polish(queue, REVISITS)
+        rivals = [subset, self._subset(queue)]
+        return rivals[np.argmin(self._criterion.losses(rivals))]
 
     def _polish(self, queue: list[int], revisits: int) -> None:
         self._criterion.tune(self._subset(queue))

@@ -49,6 +49,7 @@ def run(job: Job) -> None:
     result = xr.Dataset({name: ("channel", own) for name, own in columns.items()})
     result["weights"] = (("channel", "band"), channels.weights)
     result.update(_score_faults(job, samples, source))
+    result.attrs["are_separate"] = int(source.are_separate)
     result.attrs["allowed"] = tolerance["error_share"] if metric == "rmse" else allowed
     save(job, result, "The sensor's specification")
 
@@ -64,7 +65,8 @@ def _channels_of(pipeline: Pipeline, source: SourceBands) -> Passbands:
 
 def _score_faults(job: Job, samples: xr.Dataset, source: SourceBands) -> xr.Dataset:
     """Each fold's own model, not refitted, on its test samples as a faulty sensor sees them."""
-    errors = CENTRE_ERRORS_NM if "wavelength" in samples.coords else CENTRE_ERRORS_BANDS
+    errors: tuple[float, ...] = CENTRE_ERRORS_NM if "wavelength" in samples.coords else CENTRE_ERRORS_BANDS
+    errors = () if source.are_separate else errors
     faults = [("none", 0), *(("centre", e) for e in errors), *(("noise", n) for n in NOISES)]
     random = np.random.default_rng(job.settings["seed"])
     tested, answers = [], []
