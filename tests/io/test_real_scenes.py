@@ -162,3 +162,9 @@ def test_houston_regions_equal_the_test_map(shared):
 def test_wavelength_lists(shared, name, count, first):
     values, *_ = read_band_list(shared / "data" / name)
     assert (len(values), values[0]) == (count, pytest.approx(first))
+
+
+def test_whole_numbers_under_two_headings_are_centres_and_widths(tmp_path):
+    (tmp_path / "bands.csv").write_text("wavelength,fwhm\n552,10\n710,40\n")
+    positions, _, widths, *_ = read_band_list(tmp_path / "bands.csv")
+    assert (positions.tolist(), widths.tolist()) == ([552, 710], [10, 40])

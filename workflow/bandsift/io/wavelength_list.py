@@ -107,7 +107,9 @@ def _split(path: Path, lines: list[str]) -> dict[int, list[str]]:
     separator = find_separator(data[len(data) // 2 :])
     if separator not in re.sub(r'"[^"]*"', "", "".join(data[len(data) // 2 :])):
         separator = "," if any(re.match(r"[\d.]+,", line) for line in data) else " "
-    is_headed = any(HEADING.search(line) and re.search(f",.*({WIDTH.pattern})", line, re.I) for line in bare)
+    is_headed = any(
+        HEADING.search(line) and re.search(f",.*({WIDTH.pattern})", line, re.I) for line in bare
+    )
     if separator == " " or (separator == "," and not is_headed and _has_decimal_commas(data)):
         # A unit in brackets belongs to the heading before it.
         separator, bare = " ", [re.sub(r" +(?=[(\[]|nm\b)", "", line) for line in bare]

@@ -30,7 +30,9 @@ def plan_input(model: Model, data: xr.DataArray, resample: bool) -> BandPlan:
     except InputError:
         if data.sizes["band"] > max(FEWEST_IN_SPECTRUM, len(centres)):
             raise
-        return _own_channels(about, np.array(about.moved_centres or centres), widths, data, resample)
+        return _own_channels(
+            about, np.array(about.moved_centres or centres), widths, data, resample
+        )
     # Between a camera's few channels, the steps say nothing of their widths.
     knows_widths = about.widths_are_stated or about.file_bands >= FEWEST_IN_SPECTRUM
     are_bands = len(about.bands) == len(centres) and "wavelength" in data.coords

@@ -53,7 +53,8 @@ def _specification(findings: Findings, sheet: xr.Dataset, pipeline: Pipeline) ->
         yield Paragraph(
             "The data are a few separate channels, so this says which of them to keep, and no "
             "centre is moved."
-            + " They state no widths; those below are only their spacing." * ("fwhm" not in samples)
+            + " They state no widths; those below are only their spacing."
+            * ("fwhm" not in samples)
         )
     place = dict(zip(PIPELINE, pipeline, strict=True)) | {"split": findings.lead}
     fits = [

@@ -65,7 +65,9 @@ def _channels_of(pipeline: Pipeline, source: SourceBands) -> Passbands:
 
 def _score_faults(job: Job, samples: xr.Dataset, source: SourceBands) -> xr.Dataset:
     """Each fold's own model, not refitted, on its test samples as a faulty sensor sees them."""
-    errors: tuple[float, ...] = CENTRE_ERRORS_NM if "wavelength" in samples.coords else CENTRE_ERRORS_BANDS
+    errors: tuple[float, ...] = (
+        CENTRE_ERRORS_NM if "wavelength" in samples.coords else CENTRE_ERRORS_BANDS
+    )
     errors = () if source.are_separate else errors
     faults = [("none", 0), *(("centre", e) for e in errors), *(("noise", n) for n in NOISES)]
     random = np.random.default_rng(job.settings["seed"])
