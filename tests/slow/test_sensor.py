@@ -135,7 +135,7 @@ def test_spectra_own_channels_and_the_coefficients_give_one_answer(study, tmp_pa
 def test_the_model_transfers_to_a_sensor_whose_centres_are_off(study, tmp_path):
     original, new = study.results / "juice/model.skops", juices(60, seed=3)
     centres, widths = np.array(load_model(original).about.channels).T
-    built = centres + [0, 0.6 * widths[1], 0]
+    built = centres + widths * [0, 0.6, 0]
     channels = pd.DataFrame(new[NM].to_numpy() @ gaussians(built, widths).T, columns=built)
     new[NM][:20].to_csv(tmp_path / "lab.csv", index=False)
     channels[:20].to_csv(tmp_path / "built.csv", index=False)
