@@ -4,18 +4,20 @@ Run `python -m tests.formats.write_fixtures` for each new format version; keep t
 """
 
 import json
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import rasterio
 import xarray as xr
 
 from bandsift.example_trays import write_example
 from bandsift.prediction import predict_file
 from bandsift.stages.results import FORMAT_VERSION
-from tests.pipeline.project import Project
+from tests.pipeline.project import WAVELENGTHS, Project
 
 PIPELINES = [
     "every-step.even.knn",
@@ -29,6 +31,8 @@ PIPELINES = [
     "raw.even.rnn",
     "raw.all.auto",
     "raw.even.lda",
+    "raw.filters-3.auto",
+    "snv.micasense.lda",
 ]
 QUANTITY_PIPELINES = ["absorbance.spa.plsr", "raw.ipls.svm", "raw.even.grid-svm", "raw.all.auto"]
 STEPS = ["wavelet", "asls", "baseline", "msc", "snv", "haar"]
@@ -43,11 +47,17 @@ CONFIG = {
         },
         "sugar": {"cube": "scene.nc", "target": "sugar.npy", "max_pixels": 120},
         "trays": {"captures": "trays/captures.csv"},
+        "gala": {"table": "apples.csv", "label": "variety", "genuine": "gala"},
     },
     "preprocess": {
         "every-step": [{"method": "drop", "ranges": [[400, 410]]}, *({"method": m} for m in STEPS)]
     },
-    "selectors": {"even": {"n_bands": 4}, "floating": {"n_bands": 4}, "cars": {"runs": 5}},
+    "selectors": {
+        "even": {"n_bands": 4},
+        "floating": {"n_bands": 4},
+        "filters": {"n_bands": [2, 3]},
+        "cars": {"runs": 5},
+    },
     "classifiers": {
         "textured": {"method": "bayes", "features": {"sift": False}},
         "multiscale": {"radius": 2},
@@ -62,6 +72,7 @@ CONFIG = {
     "export": {"trays": "raw/even/knn"},
     "experiments": [
         {"datasets": ["field", "trays"], "classifiers": "knn", **ONCE},
+        {"datasets": "gala", "splits": "cv"},
         {"datasets": "sugar", "regressors": ["plsr", "grid-svm"], **ONCE},
         {
             "datasets": "field",
@@ -94,6 +105,14 @@ def predict(model, scene, output):
     return np.array(layers)
 
 
+def write_transferred(project, spectra):
+    """The fixtures' scene then stands for the second instrument."""
+    for name, gain in (("first.csv", 1.1), ("second.csv", 1)):
+        pd.DataFrame(gain * spectra, columns=WAVELENGTHS).to_csv(project.folder / name, index=False)
+    model, moved = (project.results / f"field/models/{n}.skops" for n in ("raw.even.lda", "moved"))
+    project.command("transfer", model, "first.csv", "second.csv", "-o", moved)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         project = Project.create(Path(scratch), CONFIG)
@@ -104,7 +123,11 @@ def main():
         cube = xr.load_dataset(project.folder / "scene.nc").cube.values
         np.save(project.folder / "sugar.npy", 10 + 50 * (cube[..., 5] - cube[..., 10]))
         named += [f"results/sugar/models/{name}.skops" for name in QUANTITY_PIPELINES]
-        project.run(*named, "results/field/report.html", "results/trays/report.html")
+        project.run(*named, *(f"results/{name}/report.html" for name in ("field", "trays", "gala")))
+        write_transferred(project, cube[0])
+        shutil.copy(
+            project.results / "gala/model.skops", project.results / "field/models/gala.skops"
+        )
         stages = {path.name: path for path in sorted(project.results.rglob("*.nc"), reverse=True)}
         for path in project.results.glob("sugar/models/*.skops"):
             path.rename(path.with_name(f"sugar.{path.name}"))

@@ -42,7 +42,7 @@ class Marker:
 def test_a_model_comes_back_whole(model, saved):
     loaded = load_model(str(saved))
     assert loaded.about == model.about
-    assert loaded.about.format_version == 2
+    assert loaded.about.format_version == 3
     assert {"bandsift", "numpy", "scikit-learn"} <= loaded.about.versions.keys()
     np.testing.assert_array_equal(
         loaded.pipeline.classify(SPECTRA), model.pipeline.classify(SPECTRA)
@@ -52,7 +52,7 @@ def test_a_model_comes_back_whole(model, saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "bands": "new"}, "format, 3, needs a newer bandsift"),
+        ({"format_version": 4, "bands": "new"}, "format, 4, needs a newer bandsift"),
         ({"format_version": "one"}, "damaged"),
         ({"class_names": {"1": "maize"}}, "does not fit"),
         ({"wavelengths": [500]}, "does not fit"),

@@ -2,6 +2,6 @@
 
 from bandsift.environment import set_library_defaults
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 set_library_defaults()

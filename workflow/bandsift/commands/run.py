@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from bandsift.config.load import read_config
+from bandsift.config.load import read_config, shipped_studies
 from bandsift.environment import give_snakemake_a_cache
 from bandsift.errors import InputError, offer_choices
 from bandsift.files import write_text
@@ -17,7 +17,6 @@ from bandsift.jobs.digests import STATE
 from bandsift.locations import PIPELINE
 
 STARTER = Path("bandsift.yaml")
-STUDIES = PIPELINE / "config" / "studies"
 CAPTURES, SYNTHETIC = "captures.csv", "synthetic-trays"
 # With any of these, the user or a profile has said how many jobs run at once.
 CORE_OPTIONS = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
@@ -57,7 +56,7 @@ def _find_profiles(arguments: list[str]) -> list[str]:
 
 def _take_config(arguments: list[str]) -> tuple[Path | None, list[str]]:
     """The config is the first argument, or a YAML file that no option claims."""
-    studies = {path.stem: path for path in sorted(STUDIES.glob("*.yaml"))}
+    studies = shipped_studies()
     for place, argument in enumerate(arguments):
         if argument.startswith("--configfile"):
             return None, arguments

@@ -30,7 +30,7 @@ from bandsift.preprocessing.chain import Chain
 from bandsift.report.colours import name_unknown
 from bandsift.surroundings import Surroundings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # In the order of `Pipeline`'s arguments. Earlier formats lack the later ones.
 LATER_PARTS = ("detector", "drift", "transfer", "correction", "passbands")
 PARTS = ("chain", "features", "response", "model", *LATER_PARTS)

@@ -13,7 +13,7 @@ from bandsift.files import atomic_path
 from bandsift.jobs.job import Job
 from bandsift.versions import library_versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_REMEMBERED_BYTES = 1_000_000
 
 

@@ -76,7 +76,7 @@ def find_replicates(
             raise InputError(f"{source}: {question}")
         notes.append(question[0].upper() + question[1:])
         return None, None
-    notes.append("Nothing shows replicates, so every spectrum is taken as a sample of its own.")
+    notes.append("No column shows replicates, so only spectra that are near copies stay together.")
     return own, columns[own] if own else None
 
 
