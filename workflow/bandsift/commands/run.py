@@ -86,7 +86,7 @@ def _read(config: Path, arguments: list[str]) -> dict[str, Any]:
     """The jujube paper's scans are not public, so without the user's its study takes drawn ones."""
     settings = read_config(config)
     is_elsewhere = any(word.startswith(("datasets=", "-d", "--dir")) for word in arguments)
-    if config != STUDIES / "jujube.yaml" or is_elsewhere or Path(CAPTURES).exists():
+    if config != shipped_studies()["jujube"] or is_elsewhere or Path(CAPTURES).exists():
         return settings
     if not (sheet := Path(SYNTHETIC, CAPTURES)).exists():
         from bandsift.example_trays import write_example
