@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bandsift.report.cautions import on_faults
 from bandsift.report.channels import count_of, is_sensor, list_channels, measured_by
 from bandsift.report.findings import Findings
 from bandsift.report.page.blocks import title_of
@@ -85,4 +86,6 @@ def alternatives(findings: Findings) -> list[str]:
             f"{lead} {title_of(findings.role(role))}: {score} with {own['n_bands']} "
             f"{'bands' if role == 'best' else 'channels'}. It is saved as {own['file']}."
         )
+        if role == "sensor" and findings.has_sensor:
+            lines[-1] = " ".join([lines[-1], *on_faults(findings)])
     return lines
