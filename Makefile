@@ -19,7 +19,7 @@ run: $(READY)
 test: $(READY) .venv/.has-test
 	$(PYTEST) --ignore=tests/slow --ignore=tests/slurm $(ARGS)
 
-# The papers' studies at a tiny budget, the workflow under faults, and the manual's examples.
+# Whole studies of every kind, the workflow under faults, and the manual's examples.
 test-slow: $(READY) .venv/.has-test
 	$(PYTEST) tests/slow $(ARGS)
 
