@@ -31,13 +31,19 @@ def disturbed_scores(folds: Sequence[xr.Dataset], metric: str) -> NDArray[np.flo
     if metric == "rmse":
         squares = np.mean(np.subtract(answers, own, dtype=np.float64) ** 2, axis=1)
         whole = np.mean(np.subtract(predicted, truth, dtype=np.float64) ** 2)
-        return np.sqrt(np.maximum(whole + squares - squares[0], 0))
+        return carry_over(np.sqrt(squares), np.sqrt(whole), metric)
     classes, counts = np.unique(truth, return_counts=True)
     weights = np.ones(len(classes)) if metric == "balanced_accuracy" else counts
     whole = np.average([np.mean(predicted[truth == c] == c) for c in classes], weights=weights)
     present = np.isin(classes, own)
     recalls = [np.mean(answers[:, own == c] == c, axis=1) for c in classes[present]]
-    scores = np.average(recalls, axis=0, weights=weights[present])
+    return carry_over(np.average(recalls, axis=0, weights=weights[present]), whole, metric)
+
+
+def carry_over(scores: NDArray, whole: float, metric: str) -> NDArray[np.float64]:
+    """Scores on some of the samples, undisturbed first, made to start from the `whole` score."""
+    if metric == "rmse":
+        return np.sqrt(np.maximum(whole**2 + scores**2 - scores[0] ** 2, 0))
     return np.minimum(whole * scores / scores[0], 1) if scores[0] else whole + scores
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import xarray as xr
 
 from bandsift.evaluation.comparison import Measure, grouped
+from bandsift.evaluation.sturdiness import carry_over
 from bandsift.report.cautions import on_headline, on_scores, removed_outliers, unused_samples
 from bandsift.report.findings import Findings
 from bandsift.report.outlines.base import Outline, Stored, map_files
@@ -39,7 +40,7 @@ def gather(stored: Stored, task: str, measure: Measure) -> Findings:
         if apart:
             results[apart] = [result for result in results[name] if "curve" in result.attrs]
         results[name] = [result for result in results[name] if "curve" not in result.attrs]
-    return Findings(
+    findings = Findings(
         task=task,
         measure=measure,
         tolerance=stored.settings["tolerance"],
@@ -49,6 +50,11 @@ def gather(stored: Stored, task: str, measure: Measure) -> Findings:
         exported=stored.describe(stored.paths("exported")[0]),
         **results,
     )
+    for sheet in findings.specification:
+        if "fault_score" in sheet:
+            whole = findings.estimate(findings.lead, findings.role("sensor")).mean
+            sheet.fault_score[:] = carry_over(sheet.fault_score.values, whole, findings.metric.name)
+    return findings
 
 
 def outline_of(

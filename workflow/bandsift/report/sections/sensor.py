@@ -138,7 +138,8 @@ def _faults(findings: Findings, sheet: xr.Dataset, unit: str) -> Iterator[Block]
     yield Heading("If the sensor is not exact")
     yield Paragraph(
         "The folds' own models, not trained again, on some of their test samples as faulty sensors "
-        "would measure them. Amounts are standard deviations, and noise adds to the data's own. "
+        "would measure them. The change on those samples is applied to the whole score. "
+        "Amounts are standard deviations, and noise adds to the data's own. "
         "Training on scans from the sensor as built removes most of a centre's error."
     )
     yield from map(Caution, on_faults(findings))
