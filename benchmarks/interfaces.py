@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 from scipy.signal import savgol_filter
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -29,12 +30,14 @@ from benchmarks.harness import parse_options, print_table, threads, timed
 
 SIZES = {"small": (240, 180, 50, 4), "large": (720, 600, 200, 12)}
 STEPS = ["sg1", "msc", "snv", "baseline", "asls", "wavelet", "haar", "glrlm", "sift"]
-CLASSIFIERS = ["knn", "svm", "plsda", "bayes", "ensemble", "gwo-svm", "multiscale"]
+CLASSIFIERS = ["auto", "lda", "knn", "svm", "plsda", "bayes", "ensemble", "gwo-svm", "multiscale"]
 NETWORKS = ["rnn", "csdcnn"] if find_spec("torch") else []
-CLUSTERERS = ["walrus-qutrit", "kmeans", "kmeans-sweep"]
+CLUSTERERS = ["auto-clusters", "walrus-qutrit", "kmeans", "kmeans-sweep"]
 SETTINGS = {
     "max_evaluations": {"selection": 300, "tuning": 30},
     "classifiers": {name: {"epochs": 2} for name in NETWORKS},
+    "selectors": {"filters": {"n_bands": 8}},
+    "clusterers": {"auto-clusters": {"method": "auto"}},
     "outliers": {"share": 0},
 }
 TRAINED = "results/line/random/1"
@@ -49,6 +52,7 @@ PEERS: dict[str, Callable] = {
     "snv": lambda X, y: scale(X, axis=1),
     "knn": classify(KNeighborsClassifier()),
     "svm": classify(SVC(C=100, gamma="auto")),
+    "lda": classify(LinearDiscriminantAnalysis()),
     "bayes": classify(GaussianNB()),
     "plsda": lambda X, y: PLSRegression(20).fit(X, y[:, None] == np.unique(y)).predict(X),
 }
@@ -85,10 +89,12 @@ def measure(folder: Path, quick: bool) -> dict[str, dict[str, float]]:
     positions = np.column_stack([samples.row, samples.column])
     around = Surroundings.of(open_cube(folder / "flight.hdr"), positions)
     entries = {name: study.preprocess[name][0] for name in STEPS}
-    entries |= {**study.selectors, **study.classifiers, **study.clusterers}
+    entries |= {**study.selectors, **study.clusterers, **study.classifiers}
     times: dict[str, dict[str, float]] = {name: {} for name in jobs}
     for name in jobs:
         estimator = build({**entries[name].describe(), "seed": 0})
+        if "fwhm" in estimator.get_params():
+            estimator.set_params(wavelengths=training.wavelength.values)
         if "max_evaluations" in estimator.get_params() and name not in NETWORKS:
             budget = SETTINGS["max_evaluations"]["selection" if name in selectors else "tuning"]
             estimator.set_params(max_evaluations=budget)
