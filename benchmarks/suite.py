@@ -196,18 +196,6 @@ def measure_speed(folder: Path | None, quick: bool) -> None:
         drawn = random.integers(len(y), size=50_000)
         noisy = X[drawn] + random.normal(0, 10, (len(drawn), X.shape[1]))
         measure("Fit 16 classes, 50,000 × 200", AutoClassifier().fit, noisy, y[drawn])
-
-        cube = xr.load_dataset(INDIAN_PINES).sortby("wavelength")
-        spectra, labelled = cube.cube.values.reshape(-1, 200), np.argwhere(cube.labels.values > 0)
-        whole = Surroundings.of(cube.cube.values, np.argwhere(cube.labels.values >= 0))
-        train = random.permutation(len(y))[:8000]
-        around = Surroundings.of(cube.cube.values, labelled[train])
-        blocks = labelled[train] // 16 @ [100, 1]
-        data = X[train], y[train], blocks, around
-        auto = AutoClassifier().fit(*data)  # This also compiles the window kernels.
-        measure("Fit 8,000 pixels with their windows", auto.fit, *data)
-        measure("Map Indian Pines", auto.predict, spectra, surroundings=whole)
-        measure("Map it with svm", SVM().fit(X[train], y[train]).predict, spectra)
     if rows:
         print_table("Processor time on one thread", rows)
 
