@@ -53,6 +53,24 @@ def test_the_window_tells_what_one_pixel_cannot(trained, fields):
     assert np.mean(fields.spectra.argmax(axis=1) == fields.classes) < 0.65
 
 
+def test_a_full_gpu_gives_way_to_the_cpu(trained, fields, monkeypatch):
+    some, tried = np.arange(20), []
+    expected = trained.predict(fields.spectra[some], surroundings=fields.everywhere.take(some))
+    plain = torch.nn.Module.to
+
+    def move(module, device):
+        tried.append(device.type)
+        if device.type == "cuda":
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return plain(module, device)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.nn.Module, "to", move)
+    monkeypatch.setattr(trained, "device", "auto")
+    found = trained.predict(fields.spectra[some], surroundings=fields.everywhere.take(some))
+    assert tried == ["cuda", "cpu"] and (found == expected).all()
+
+
 def test_curves(trained):
     assert trained.loss_names_ == ["network 1", "network 2", "synergic 1-2", "total", "validation"]
     assert trained.loss_curves_.shape == (12, 5)

@@ -1,6 +1,7 @@
 """What the network classifiers share: fitting, head tuning and classifying."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from copy import copy
 from math import ceil
 from pathlib import Path
@@ -191,14 +192,17 @@ class Network(StandardisedClassifier):
 
     def _scores(self, spectra: NDArray[np.float64], **context: Any) -> NDArray[np.float64]:
         require_torch()
+        from bandsift.classification.deep.devices import choose_device
         from bandsift.classification.deep.inference import probabilities
 
         around = self._check_surroundings(spectra, **context)
-        # A model from a GPU must also run where there is none.
-        device = "cpu" if self.device == "cpu" else "auto"
-        return probabilities(
-            self._design(), self.weights_, self.heads_, self._encode, spectra, around, device
-        )
+        data = self._design(), self.weights_, self.heads_, self._encode, spectra, around
+        # A model from a GPU must also run where there is none, or where it is full. CUDA's
+        # libraries report a lack of memory in many ways; any other fault recurs on the CPU.
+        if self.device != "cpu" and choose_device("auto").type != "cpu":
+            with suppress(RuntimeError):
+                return probabilities(*data, "auto")
+        return probabilities(*data, "cpu")
 
     def _confidence(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return scores.max(axis=1)
