@@ -5,7 +5,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from bandsift.kernels.exponential import decay
 from bandsift.kernels.matern import matern_sums
-from bandsift.kernels.windows import window_means
+from bandsift.kernels.windows import weighted_means
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -38,7 +38,7 @@ def test_window_means_equal_the_plain_sum(seed, radius, n_guides, n_windows):
     values[holes] = guide[holes] = np.nan
     weights = random.random((side, side)) + 0.01
     for (top, left), mean in zip(
-        corners, window_means(values, guide, weights, corners), strict=True
+        corners, weighted_means(values, guide, weights, corners), strict=True
     ):
         window = np.s_[top : top + side, left : left + side]
         unlike = np.square(guide[window] - guide[top + radius, left + radius]).sum(axis=2)

@@ -86,18 +86,21 @@ def _widest_input(model: Model, paths: list[Path], settings: dict[str, Any]) -> 
 
 def _with_centres_of(path: Path, model: Model, settings: dict[str, Any]) -> Model:
     """A sensor as built has the designed channels in their order, wherever its centres lie."""
-    reading = {key: settings[key] for key in READING if key in settings}
     if model.about.channels and not model.pipeline.takes_whole:
-        centres = load_table(path, sample=False, **reading).spectra.coords.get("wavelength", [])
+        centres = _load(path, settings).spectra.coords.get("wavelength", [])
         if len(centres) == len(model.about.channels):
             moved = {"moved_centres": np.asarray(centres).tolist()}
             return model._replace(about=model.about.model_copy(update=moved))
     return model
 
 
-def _read(model: Model, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:
+def _load(path: Path, settings: dict[str, Any], **roles: Any) -> SpectraTable:
     reading = {key: settings[key] for key in READING if key in settings}
-    table = load_table(path, **{"sample": False, **roles}, **reading)
+    return load_table(path, **{"sample": False, **roles}, **reading)
+
+
+def _read(model: Model, path: Path, settings: dict[str, Any], **roles: Any) -> Measured:
+    table = _load(path, settings, **roles)
     bands = plan_input(model, table.spectra.assign_attrs(source=str(path)), resample=True)
     values = table.spectra.values[:, bands.indices].astype(np.float64)
     values[~is_complete(values)] = np.nan

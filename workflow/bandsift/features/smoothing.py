@@ -6,7 +6,7 @@ from sklearn.base import OneToOneFeatureMixin
 
 from bandsift.features.base import Radius, WindowTransformer
 from bandsift.features.mnf import MNF
-from bandsift.kernels.windows import window_means
+from bandsift.kernels.windows import weighted_means
 from bandsift.methods.state import part
 from bandsift.surroundings import Surroundings, Tile
 
@@ -59,4 +59,4 @@ def mean_within_edges(
 
 def _mean(values: NDArray, guide: NDArray, positions: NDArray, radius: int, sd: float) -> NDArray:
     profile = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sd) ** 2)
-    return window_means(values, guide, np.outer(profile, profile), positions - radius)
+    return weighted_means(values, guide, np.outer(profile, profile), positions - radius)

@@ -12,7 +12,7 @@ WIDEST_GAP = 16
 RUNS_AT_ONCE = 16
 
 
-def window_means(values: NDArray, guide: NDArray, weights: NDArray, corners: NDArray) -> NDArray:
+def weighted_means(values: NDArray, guide: NDArray, weights: NDArray, corners: NDArray) -> NDArray:
     """For each window, given by its top left corner, the mean at weights·exp(−|Δguide|²).
 
     `values` and `guide` are `(y, x, band)`. Pixels whose values are NaN do not count.
@@ -61,8 +61,6 @@ def _fill_runs(
         middle, centre = top + side // 2, index(left + side // 2)
         for down, across in np.ndindex(side, side):
             row, start, nearness = top + down, index(left + across), weights[down, across]
-            if not nearness:
-                continue
             weight[:] = 0
             for band in range(guide.shape[1]):
                 for x in range(length):
